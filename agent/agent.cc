@@ -1,0 +1,146 @@
+// The library's entry point, which wires the agent together. Whatever goes wrong here costs one
+// line on standard error and leaves the JVM running without jvmtap.
+#include <fcntl.h>
+#include <jvmti.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "agent/events/jvm_events.h"
+#include "agent/hotspot/internals.h"
+#include "agent/jvm/reflection.h"
+#include "agent/jvm/worker.h"
+#include "agent/link/sender.h"
+#include "agent/options.h"
+#include "agent/probes/native_memory_probe.h"
+#include "agent/probes/perf_data_probe.h"
+#include "jvmtap/wire/v1/fields.h"
+#include "proto/conventions.h"
+
+namespace jvmtap::agent {
+namespace {
+
+constexpr int64_t kExitPatienceNs = 150 * kMillisecondNs;
+
+std::string RandomId() {
+  std::string id(16, '\0');
+  const Descriptor random(open("/dev/urandom", O_RDONLY | O_CLOEXEC));
+  if (read(random.get(), id.data(), id.size()) != std::ssize(id)) {
+    throw std::runtime_error("cannot read /dev/urandom");
+  }
+  return id;
+}
+
+Identity Identify(jvmtiEnv* jvmti, const Options& options, int64_t start_ns) {
+  Identity identity{RandomId(), options.name, options.labels, {}, {}, 0, start_ns};
+  // The arguments that follow may hold secrets.
+  const std::string command = SystemProperty(jvmti, "sun.java.command");
+  identity.main =
+      command.substr(0, std::min<size_t>(command.find(' '), fields::Limit::LIMIT_TEXT_BYTES));
+  identity.vm_version = SystemProperty(jvmti, "java.vm.version");
+  const std::string release = SystemProperty(jvmti, "java.vm.specification.version");
+  std::from_chars(release.data() + (release.starts_with("1.") ? 2 : 0),
+                  release.data() + release.size(), identity.java_major);
+  return identity;
+}
+
+// Never destroyed, since application threads may be in a callback when the process exits.
+class Agent {
+ public:
+  Agent(JavaVM* vm, jvmtiEnv* jvmti, JNIEnv* jni, jthread current, const Options& options,
+        const Identity& identity)
+      : trace_(options.memory_bytes),
+        mailbox_(trace_.sender_bell),
+        internals_(vm, jni, current, identity.java_major, options.internals),
+        stacks_(jvmti, trace_, internals_.frames.get(), options.verify),
+        waits_(jvmti, jni, trace_, stacks_),
+        monitors_(waits_),
+        parks_(jvmti, waits_),
+        native_memory_(internals_.management, identity.java_major, mailbox_),
+        poller_(mailbox_.poller_bell(), trace_.statistics,
+                [this](JNIEnv* jni) { return native_memory_.Poll(jni); }),
+        sender_(trace_, mailbox_, identity, options.dir + kAgentSocketName, options.daemon_uid) {}
+
+  void Start(jvmtiEnv* jvmti, JNIEnv* jni) {
+    mailbox_.SetShortfall(fields::Feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
+    FindPerfData(jni, mailbox_);
+    poller_.Start(jvmti, jni, "jvmtap poller");
+    sender_.Start();
+    EnableProbes(jvmti, jni, monitors_, parks_, mailbox_);
+  }
+
+  void Stop() {
+    poller_.Stop();
+    sender_.Finish(NowNs() + kExitPatienceNs);
+  }
+
+ private:
+  Trace trace_;
+  Mailbox mailbox_;
+  Internals internals_;
+  StackRecorder stacks_;
+  WaitRecorder waits_;
+  MonitorProbe monitors_;
+  ParkProbe parks_;
+  NativeMemoryProbe native_memory_;
+  Worker poller_;
+  Sender sender_;
+};
+
+// What the load leaves for the JVM's start.
+struct Loaded {
+  JavaVM* vm;
+  Options options;
+  int64_t time_ns;
+};
+
+const Loaded* loaded = nullptr;
+std::atomic<Agent*> agent{nullptr};
+
+template <typename Step>
+void Attempt(Step step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    dprintf(STDERR_FILENO, "jvmtap: %s; the JVM runs without jvmtap\n", error.what());
+  }
+}
+
+void JNICALL OnStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread current) {
+  Attempt([&] {
+    agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options,
+                      Identify(jvmti, loaded->options, loaded->time_ns));
+    agent.load()->Start(jvmti, jni);
+  });
+}
+
+void JNICALL OnExit(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/) {
+  if (Agent* running = agent.load()) running->Stop();
+}
+
+void Load(JavaVM* vm, const char* options) {
+  const char* disable = std::getenv("JVMTAP_DISABLE");
+  if (disable != nullptr && std::string_view(disable) == "1") return;
+  if (loaded != nullptr) {
+    dprintf(STDERR_FILENO, "jvmtap: the agent is given twice; the first one's options apply\n");
+    return;
+  }
+  loaded = new Loaded{vm, ParseOptions(options != nullptr ? options : ""), NowNs()};
+  jvmtiEnv* jvmti = nullptr;
+  if (vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_2) != JNI_OK) {
+    throw std::runtime_error("this JVM has no JVMTI");
+  }
+  RequestEvents(jvmti, OnStart, OnExit);
+}
+
+}  // namespace
+}  // namespace jvmtap::agent
+
+extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* /*reserved*/) {
+  jvmtap::agent::Attempt([&] { jvmtap::agent::Load(vm, options); });
+  return JNI_OK;
+}

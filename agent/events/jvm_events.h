@@ -1,0 +1,20 @@
+// Asks the JVM for capabilities and events, and routes the events to the probes. JVMTI callbacks
+// carry no context, so the routing is the process's.
+#pragma once
+
+#include <jvmti.h>
+
+#include "agent/link/mailbox.h"
+#include "agent/probes/monitor_probe.h"
+#include "agent/probes/park_probe.h"
+
+namespace jvmtap::agent {
+
+// At load. Throws std::runtime_error if the JVM refuses.
+void RequestEvents(jvmtiEnv* jvmti, jvmtiEventVMInit on_start, jvmtiEventVMDeath on_exit);
+
+// Once the JVM has started. What cannot be enabled is reported to `mailbox`.
+void EnableProbes(jvmtiEnv* jvmti, JNIEnv* jni, MonitorProbe& monitors, ParkProbe& parks,
+                  Mailbox& mailbox);
+
+}  // namespace jvmtap::agent

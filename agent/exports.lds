@@ -1,0 +1,4 @@
+{
+  global: Agent_*;
+  local: *;
+};

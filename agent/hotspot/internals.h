@@ -1,0 +1,31 @@
+// The parts of HotSpot that the agent reaches beyond JVMTI. Each is either there or has the reason
+// why not, so that one failed self-check costs only the feature that needs it.
+#pragma once
+
+#include <jni.h>
+
+#include <optional>
+#include <string>
+
+#include "agent/hotspot/frame_walker.h"
+#include "agent/hotspot/management.h"
+
+namespace jvmtap::agent {
+
+template <typename T>
+struct Internal {
+  const T* get() const { return value ? &*value : nullptr; }
+
+  std::optional<T> value;
+  std::string why_not;
+};
+
+struct Internals {
+  // For the thread `current`, once the JVM has started.
+  Internals(JavaVM* vm, JNIEnv* jni, jobject current, int java_major, bool allowed);
+
+  Internal<FrameWalker> frames;
+  Internal<Management> management;
+};
+
+}  // namespace jvmtap::agent

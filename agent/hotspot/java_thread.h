@@ -1,0 +1,27 @@
+// Finds the JVM's record of the calling thread. Any Java thread may call.
+#pragma once
+
+#include <jni.h>
+
+#include <cstdint>
+
+#include "agent/hotspot/vm_structs.h"
+
+namespace jvmtap::agent {
+
+class JavaThreadLayout {
+ public:
+  // `current` is the calling thread. Throws std::runtime_error if the self-check fails.
+  JavaThreadLayout(const VmStructs& structs, JNIEnv* jni, jobject current);
+
+  // A thread's JNIEnv is a member of its JavaThread.
+  uintptr_t Of(JNIEnv* jni) const { return reinterpret_cast<uintptr_t>(jni) - jni_offset_; }
+  // The high end of the thread's stack.
+  uintptr_t StackBase(uintptr_t thread) const { return Peek<uintptr_t>(thread + stack_base_); }
+
+ private:
+  uintptr_t jni_offset_ = 0;
+  uintptr_t stack_base_;
+};
+
+}  // namespace jvmtap::agent

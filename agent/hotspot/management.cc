@@ -1,0 +1,33 @@
+#include "agent/hotspot/management.h"
+
+#include <stdexcept>
+
+#include "agent/jvm/references.h"
+
+namespace jvmtap::agent {
+
+Management::Management(const VmStructs& structs) {
+  // A JVM answers to exactly one version, which fixes the slot of ExecuteDiagnosticCommand.
+  constexpr struct {
+    jint version;
+    int slot;
+  } kTables[] = {{0x20010000, 39}, {0x20020000, 37}, {0x20030000, 38}, {0x20040000, 39}};
+  if (const auto get = reinterpret_cast<void** (*)(jint)>(structs.Symbol("JVM_GetManagement"))) {
+    for (const auto& [version, slot] : kTables) {
+      if (void** table = get(version)) execute_ = reinterpret_cast<decltype(execute_)>(table[slot]);
+    }
+  }
+  if (execute_ == nullptr) throw std::runtime_error("the JVM's management interface is unknown");
+}
+
+std::optional<std::string> Management::Execute(JNIEnv* jni, const char* command) const {
+  const Local<jstring> text(jni, jni->NewStringUTF(command));
+  if (Threw(jni)) return std::nullopt;
+  const Local<jstring> output(jni, execute_(jni, text.get()));
+  if (Threw(jni) || !output) return std::nullopt;
+  std::string bytes(jni->GetStringUTFLength(output.get()), '\0');
+  jni->GetStringUTFRegion(output.get(), 0, jni->GetStringLength(output.get()), bytes.data());
+  return bytes;
+}
+
+}  // namespace jvmtap::agent

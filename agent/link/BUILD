@@ -1,0 +1,14 @@
+cc_library(
+    name = "link",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//agent:__subpackages__",
+        "//test/agent:__pkg__",
+    ],
+    deps = [
+        "//agent/trace",
+        "//proto:conventions",
+        "//proto:wire_fields",
+    ],
+)

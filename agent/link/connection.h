@@ -1,0 +1,39 @@
+// One connection to the daemon, with its framing. Only the sender uses it. Calls block while the
+// daemon is slow, which holds up nothing but the sender. They throw std::exception when the
+// connection is lost or the daemon breaks the protocol.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "agent/trace/descriptor.h"
+
+namespace jvmtap::agent {
+
+struct DaemonFrame {
+  // Bit n is set for the wire Feature n.
+  uint64_t feature_bits = 0;
+  uint64_t command_id = 0;
+  uint32_t command = 0;
+};
+
+class Connection {
+ public:
+  // Returns false if no daemon listens at `path` that runs as this user, root or `trusted_uid`.
+  bool Open(const std::string& path, std::optional<uid_t> trusted_uid);
+
+  int fd() const { return socket_.get(); }
+  void Send(std::string_view frame);
+  DaemonFrame Receive();
+
+ private:
+  void ReadExactly(void* destination, size_t bytes);
+
+  Descriptor socket_;
+};
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,57 @@
+// What the sender and the agent's worker threads have for each other. It takes a mutex, so it is
+// not for application threads, except where noted. No call enters the JVM.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/trace/doorbell.h"
+
+namespace jvmtap::agent {
+
+class Mailbox {
+ public:
+  explicit Mailbox(Doorbell& sender_bell) : sender_bell_(sender_bell) {}
+
+  // For workers.
+
+  // Whether a daemon is connected that understands a wire Feature. Any thread may ask.
+  bool Wanted(uint32_t feature) const {
+    return (wanted_.load(std::memory_order_relaxed) >> feature & 1) != 0;
+  }
+  // Rings when a daemon connects or a command arrives.
+  Doorbell& poller_bell() { return poller_bell_; }
+  std::vector<uint64_t> TakeMemoryCommands();
+  // Adds encoded fields of AgentFrame to the next frame, unless too many are waiting.
+  void Post(std::string_view encoded);
+  void Complete(uint64_t command);
+  // An empty reason means that the feature works.
+  void SetShortfall(uint32_t feature, const std::string& reason);
+  void SetPerfData(std::string_view region);
+
+  // For the sender.
+
+  // Begins or, with no features, ends a connection. Anything left from the last one is dropped.
+  void SetWanted(uint64_t feature_bits);
+  void AddMemoryCommand(uint64_t command);
+  std::string TakePosted();
+  std::map<uint32_t, std::string> shortfalls() const;
+  std::string_view perf_data() const;
+
+ private:
+  Doorbell& sender_bell_;
+  Doorbell poller_bell_;
+  std::atomic<uint64_t> wanted_{0};
+  mutable std::mutex mutex_;
+  std::vector<uint64_t> memory_commands_;
+  std::string posted_;
+  std::map<uint32_t, std::string> shortfalls_;
+  std::string_view perf_data_;
+};
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,222 @@
+#include "agent/link/sender.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include "jvmtap/wire/v1/fields.h"
+
+namespace jvmtap::agent {
+namespace {
+
+constexpr int64_t kTickNs = 150 * kMillisecondNs;
+constexpr int64_t kRetryNs = 250 * kMillisecondNs;
+// Small enough for the socket to take at once.
+constexpr size_t kFrameBytes = 128 << 10;
+
+}  // namespace
+
+Sender::Sender(Trace& trace, Mailbox& mailbox, Identity identity, std::string socket_path,
+               std::optional<uid_t> trusted_uid)
+    : trace_(trace),
+      mailbox_(mailbox),
+      identity_(std::move(identity)),
+      socket_path_(std::move(socket_path)),
+      trusted_uid_(trusted_uid) {
+  // So that collecting cannot fail half way and strand buffers.
+  backlog_.reserve(trace.buffers.capacity());
+}
+
+void Sender::Start() {
+  const auto run = [](void* self) -> void* {
+    static_cast<Sender*>(self)->Run();
+    return nullptr;
+  };
+  // The thread inherits the mask, and so never handles a signal that is meant for the application.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, run, this);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "pthread_create");
+  pthread_setname_np(thread, "jvmtap sender");
+  pthread_detach(thread);
+}
+
+void Sender::Finish(int64_t deadline_ns) {
+  finishing_ = true;
+  trace_.sender_bell.Ring();
+  while (!finished_.Wait(deadline_ns) && NowNs() < deadline_ns) {
+  }
+}
+
+void Sender::Run() {
+  while (true) {
+    const bool last_try = finishing_;
+    try {
+      Connection connection;
+      if (connection.Open(socket_path_, trusted_uid_)) {
+        Serve(connection);
+        break;
+      }
+    } catch (const std::exception&) {
+      // Whatever went wrong, the cure is a new connection.
+      mailbox_.SetWanted(0);
+    }
+    if (last_try) break;
+    const int64_t retry_ns = NowNs() + kRetryNs;
+    while (!finishing_ && NowNs() < retry_ns) trace_.sender_bell.Wait(retry_ns);
+  }
+  finished_.Ring();
+}
+
+void Sender::Serve(Connection& connection) {
+  frame_.Clear();
+  frame_.AddHello(identity_);
+  SendFrame(connection);
+  mailbox_.SetWanted(connection.Receive().feature_bits);
+  trace_.statistics.Add(Statistic::kConnections);
+  trace_.dictionary.Resend();
+  metadata_commands_.clear();
+
+  int64_t tick_ns = 0;
+  while (!finishing_) {
+    const bool tick = NowNs() >= tick_ns;
+    if (tick) tick_ns = NowNs() + kTickNs;
+    Ship(connection, tick ? Round::kTick : Round::kEventsOnly);
+    RenewMetadata();
+    pollfd commands{connection.fd(), POLLIN, 0};
+    trace_.sender_bell.Wait(tick_ns, &commands);
+    if (commands.revents != 0) Obey(connection.Receive());
+  }
+  Ship(connection, Round::kLast);
+}
+
+void Sender::Obey(const DaemonFrame& frame) {
+  switch (frame.command) {
+    case fields::Command::COMMAND_RESET_STATISTICS:
+      for (size_t i = 0; i < totals_at_reset_.size(); ++i) {
+        totals_at_reset_[i] = trace_.statistics.Total(static_cast<Statistic>(i));
+      }
+      trace_.buffers.ResetPeak();
+      return mailbox_.Complete(frame.command_id);
+    case fields::Command::COMMAND_RESET_METADATA:
+      if (metadata_commands_.size() < 256) metadata_commands_.push_back(frame.command_id);
+      return;
+    case fields::Command::COMMAND_READ_NATIVE_MEMORY:
+      return mailbox_.AddMemoryCommand(frame.command_id);
+    default:
+      return;
+  }
+}
+
+void Sender::RenewMetadata() {
+  if (metadata_commands_.empty() && !trace_.dictionary.nearly_full()) return;
+  if (!trace_.dictionary.TryStartGeneration()) return;
+  trace_.statistics.Add(Statistic::kGenerations);
+  for (const uint64_t command : std::exchange(metadata_commands_, {})) mailbox_.Complete(command);
+}
+
+void Sender::Ship(Connection& connection, Round round) {
+  // Part-filled buffers first: a full one that a thread submitted earlier is then collected too.
+  trace_.waits.ReclaimBuffers(backlog_);
+  trace_.buffers.Collect(backlog_);
+  std::ranges::sort(backlog_, {}, &EventBuffer::serial);
+  std::vector<WaitEvent> open;
+  if (round != Round::kEventsOnly) {
+    trace_.waits.ForEachOpenWait(
+        [&](WaitSlot&, uint32_t, const WaitEvent& wait) { open.push_back(wait); });
+    const int64_t now_ns = NowNs();
+    for (WaitEvent& wait : open) wait.duration_ns = now_ns - wait.start_ns;
+  }
+  const std::string posted = mailbox_.TakePosted();
+
+  // Everything above refers only to definitions that exist by now.
+  trace_.dictionary.SendNew([&](const Definition& definition) {
+    frame_.AddDefinition(definition);
+    if (frame_.bytes().size() >= kFrameBytes) SendFrame(connection);
+  });
+  ShipWaits(connection);
+  frame_.AddEncoded(posted);
+  if (round != Round::kEventsOnly) {
+    const std::span<const WaitEvent> run(open);
+    frame_.AddWaits(fields::AgentFrame::open_waits, {&run, 1});
+    if (mailbox_.Wanted(fields::Feature::FEATURE_PERF_DATA))
+      frame_.AddPerfData(mailbox_.perf_data());
+  }
+  // A command's effect must show when it completes.
+  if (round != Round::kEventsOnly || !posted.empty()) {
+    if (trace_.statistics.Total(Statistic::kStacksWrong) != 0) {
+      mailbox_.SetShortfall(
+          fields::Feature::FEATURE_STACK_REUSE,
+          "a reused stack differed from the JVM's own, so reuse has been turned off");
+    }
+    frame_.AddShortfalls(mailbox_.shortfalls());
+    AddStatistics();
+  }
+  if (round == Round::kLast) frame_.writer().add_bool(fields::AgentFrame::exiting, true);
+  if (!frame_.bytes().empty()) SendFrame(connection);
+}
+
+// Leaves the last part in the frame.
+void Sender::ShipWaits(Connection& connection) {
+  std::vector<std::span<const WaitEvent>> runs;
+  while (!backlog_.empty()) {
+    if (!runs.empty()) SendFrame(connection);
+    const std::span batch(backlog_.data(),
+                          std::min(backlog_.size(), kFrameBytes / sizeof(EventBuffer)));
+    runs.clear();
+    for (const EventBuffer* buffer : batch) runs.emplace_back(buffer->events, buffer->count);
+    frame_.AddWaits(fields::AgentFrame::waits, runs);
+    for (EventBuffer* buffer : batch) {
+      shipped_ += buffer->count;
+      trace_.buffers.Return(buffer);
+    }
+    backlog_.erase(backlog_.begin(), backlog_.begin() + std::ssize(batch));
+  }
+}
+
+void Sender::AddStatistics() {
+  trace_.statistics.Add(Statistic::kCpuNs, cpu_.LapNs());
+  std::array<uint64_t, kStatisticNames.size()> totals{};
+  for (size_t i = 0; i < totals.size(); ++i) {
+    totals[i] = trace_.statistics.Total(static_cast<Statistic>(i)) - totals_at_reset_[i];
+    frame_.AddStatistic(kStatisticNames[i], totals[i]);
+  }
+  const auto total = [&](Statistic statistic) { return totals[static_cast<size_t>(statistic)]; };
+  frame_.AddStatistic("stacks_total",
+                      total(Statistic::kStacksReused) + total(Statistic::kStacksWalked));
+  frame_.AddStatistic("frames_total",
+                      total(Statistic::kFramesReused) + total(Statistic::kFramesWalked));
+  frame_.AddStatistic("buffers_in_use", trace_.buffers.in_use());
+  frame_.AddStatistic("buffers_peak", trace_.buffers.peak());
+  frame_.AddStatistic("buffers_allocated", trace_.buffers.allocated());
+  frame_.AddStatistic("agent_memory_bytes", trace_.buffers.allocated() * sizeof(EventBuffer) +
+                                                trace_.dictionary.touched_bytes() +
+                                                trace_.waits.touched_bytes() + frame_.capacity());
+}
+
+void Sender::SendFrame(Connection& connection) {
+  namespace field = fields::AgentFrame;
+  const Statistics& statistics = trace_.statistics;
+  protozero::pbf_writer frame = frame_.writer();
+  frame.add_bytes(field::instance_id, identity_.instance_id);
+  frame.add_uint64(field::sequence, ++sequence_);
+  frame.add_fixed64(field::monotonic_ns, NowNs());
+  frame.add_fixed64(field::wall_ns, ClockNs(CLOCK_REALTIME));
+  frame.add_uint64(field::shipped, shipped_);
+  frame.add_uint64(field::dropped_no_buffer, statistics.Total(Statistic::kDroppedNoBuffer));
+  frame.add_uint64(field::dropped_no_slot, statistics.Total(Statistic::kDroppedNoSlot));
+  // Last, so that it covers all of the above.
+  frame.add_uint64(field::observed, statistics.Total(Statistic::kObserved));
+  connection.Send(frame_.bytes());
+  trace_.statistics.Add(Statistic::kSentBytes, frame_.bytes().size());
+  frame_.Clear();
+}
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,70 @@
+#include "agent/probes/lock_classes.h"
+
+#include "agent/jvm/references.h"
+#include "agent/jvm/reflection.h"
+
+namespace jvmtap::agent {
+namespace {
+
+constexpr size_t kWindow = 16;
+
+}  // namespace
+
+bool LockClass::IsLock(JNIEnv* jni, jobject blocker) {
+  if (is_lock.load(std::memory_order_relaxed)) return true;
+  // An application's own synchronizer is a lock from when it is first seen with an owner.
+  if (!queue.HasOwner(jni, blocker)) return false;
+  is_lock.store(true, std::memory_order_relaxed);
+  return true;
+}
+
+void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
+  entry.is_lock = Extends(
+      jvmti_, jni, type,
+      {"Ljava/util/concurrent/locks/ReentrantLock$Sync;",
+       "Ljava/util/concurrent/locks/ReentrantReadWriteLock$Sync;",
+       "Ljava/util/concurrent/locks/StampedLock;", "Ljava/util/concurrent/Semaphore$Sync;"});
+  if (entry.is_lock || Extends(jvmti_, jni, type,
+                               {"Ljava/util/concurrent/locks/AbstractQueuedSynchronizer;",
+                                "Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer;"})) {
+    entry.queue.Init(jvmti_, jni, type);
+  }
+}
+
+LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
+  jclass type = jni->GetObjectClass(object);
+  jint hash = 0;
+  jvmti_->GetObjectHashCode(type, &hash);
+  for (size_t step = 0; step < kWindow && hash != 0; ++step) {
+    LockClass& entry = entries_[(hash + step) % entries_.size()];
+    uint32_t found = entry.hash.load(std::memory_order_relaxed);
+    if (found == 0 && entry.hash.compare_exchange_strong(found, hash)) {
+      Classify(jni, type, entry);
+      entry.type.store(jni->NewWeakGlobalRef(type), std::memory_order_release);
+      Threw(jni);
+      return entry;
+    }
+    if (found != static_cast<uint32_t>(hash)) continue;
+    jweak known = entry.type.load(std::memory_order_acquire);
+    // Another thread is still filling it in.
+    if (known == nullptr) break;
+    if (jni->IsSameObject(known, type) == JNI_TRUE) return entry;
+  }
+  Classify(jni, type, spare);
+  return spare;
+}
+
+uint32_t LockClasses::Id(JNIEnv* jni, jobject object, LockClass& entry, uint32_t kind) {
+  std::atomic<uint64_t>& cached = entry.ids[kind - 1];
+  const uint64_t known = cached.load(std::memory_order_acquire);
+  if (known >> 32 == dictionary_.generation()) return static_cast<uint32_t>(known);
+  const Local<jclass> type(jni, jni->GetObjectClass(object));
+  Allocated<char> signature(jvmti_);
+  if (jvmti_->GetClassSignature(type.get(), signature.out(), nullptr) != JVMTI_ERROR_NONE) return 0;
+  Dictionary::Writer writer(dictionary_);
+  const uint32_t id = writer.Tagged(DefinitionKind::kLockClass, signature.text(), kind);
+  cached.store(uint64_t{writer.generation()} << 32 | id, std::memory_order_release);
+  return id;
+}
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,31 @@
+#include "agent/trace/doorbell.h"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "agent/trace/clock.h"
+
+namespace jvmtap::agent {
+
+Doorbell::Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!event_.valid()) throw std::system_error(errno, std::generic_category(), "eventfd");
+}
+
+void Doorbell::Ring() { eventfd_write(event_.get(), 1); }
+
+bool Doorbell::Wait(int64_t deadline_ns, pollfd* other) {
+  pollfd fds[2] = {{event_.get(), POLLIN, 0}, other != nullptr ? *other : pollfd{-1, 0, 0}};
+  const int64_t left_ns = std::max<int64_t>(0, deadline_ns - NowNs());
+  const timespec left{left_ns / kSecondNs, left_ns % kSecondNs};
+  ppoll(fds, 2, deadline_ns == kForever ? nullptr : &left, nullptr);
+  if (other != nullptr) other->revents = fds[1].revents;
+  // An application that closes descriptors it does not own must not make the caller spin.
+  if ((fds[0].revents & POLLNVAL) != 0) poll(nullptr, 0, 100);
+  eventfd_t count = 0;
+  return (fds[0].revents & POLLIN) != 0 && eventfd_read(event_.get(), &count) == 0;
+}
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,111 @@
+// Where threads keep the wait that they are in and the buffer that they write to.
+//
+// A thread claims a slot for the length of one wait and finds the same slot next time, unless the
+// table is so crowded that another thread has taken it over. Slots are found by Java thread id, not
+// through thread-local storage, because a virtual thread can end its wait on another carrier. So
+// threads that never wait cost nothing, and nothing needs doing when a thread ends.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "agent/trace/buffer_pool.h"
+#include "agent/trace/pages.h"
+#include "agent/trace/seqlock.h"
+#include "agent/trace/statistics.h"
+
+namespace jvmtap::agent {
+
+struct alignas(64) WaitSlot {
+  // The thread id, shifted left over WaitTable's flags.
+  std::atomic<uint64_t> state;
+  // Whoever exchanges a buffer out of here owns it.
+  std::atomic<EventBuffer*> buffer;
+  // Published while the thread waits.
+  Seqlock<WaitEvent> wait;
+  std::atomic<int64_t> last_used_ns;
+
+  // The rest is what the claimant remembers between its waits.
+  struct Memory {
+    int64_t named_at_ns;
+    uint32_t name_generation;
+    uint32_t acquisition;
+    bool is_virtual;
+    bool buffer_has_room;
+  } memory;
+};
+
+class WaitTable {
+ public:
+  static constexpr size_t kSlots = 16384;
+
+  WaitTable(BufferPool& pool, Statistics& statistics);
+
+  // The following are for the waiting thread.
+
+  // Claims the slot that `thread` used last, or returns null.
+  WaitSlot* Reclaim(int64_t thread);
+  // Takes over a slot and clears its memory, or returns null if all that it may use are claimed.
+  // Virtual threads may use only a quarter, so that they cannot crowd out platform threads.
+  WaitSlot* ClaimNew(int64_t thread, bool is_virtual);
+  // The slot that `thread` has claimed, or null.
+  WaitSlot* Claimed(int64_t thread);
+  // Publishes the wait, and does now whatever End would otherwise do while holding the lock.
+  void Begin(WaitSlot& slot, const WaitEvent& wait);
+  // Records the wait, or counts it as dropped, and gives up the claim.
+  void End(WaitSlot& slot, int64_t now_ns);
+
+  // The following are for agent threads.
+
+  // Calls `visit(slot, version, wait)` for each wait in progress.
+  template <typename Visit>
+  void ForEachOpenWait(Visit visit) {
+    ForEachActive([&](WaitSlot& slot) {
+      const uint32_t version = slot.wait.version();
+      if (const auto wait = slot.wait.Read(version)) visit(slot, version, *wait);
+    });
+  }
+
+  // Takes the part-filled buffers away from their threads and appends them to `buffers`.
+  void ReclaimBuffers(std::vector<EventBuffer*>& buffers);
+
+  size_t touched_bytes() const {
+    return used_slots_.load(std::memory_order_relaxed) * sizeof(WaitSlot);
+  }
+
+ private:
+  static constexpr size_t kWindow = 32;
+  static constexpr uint64_t kClaimed = 1;
+  static constexpr int kFlagBits = 1;
+
+  static uint64_t IdleState(int64_t thread) { return static_cast<uint64_t>(thread) << kFlagBits; }
+
+  // The `step`th place where `thread` may be. Consecutive ids stay close, to touch few pages.
+  WaitSlot& Place(int64_t thread, size_t step) {
+    return slots_[(static_cast<size_t>(thread) + step * step * 4 + step) % kSlots];
+  }
+  WaitSlot* Find(int64_t thread);
+  void MarkActive(WaitSlot& slot);
+  EventBuffer* WithRoom(EventBuffer* buffer);
+
+  template <typename Visit>
+  void ForEachActive(Visit visit) {
+    for (size_t word = 0; word < active_.size(); ++word) {
+      for (uint64_t bits = active_[word].load(); bits != 0; bits &= bits - 1) {
+        visit(slots_[word * 64 + std::countr_zero(bits)]);
+      }
+    }
+  }
+
+  BufferPool& pool_;
+  Statistics& statistics_;
+  Pages<WaitSlot> slots_{kSlots};
+  // A bit for each slot that is claimed or has a buffer, so that scans skip the others.
+  std::array<std::atomic<uint64_t>, kSlots / 64> active_{};
+  std::atomic<size_t> used_slots_{0};
+};
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,94 @@
+"""Makes the machine's libraries and JDK available to the build, so that it needs no network."""
+
+# Target name in @system -> pkg-config modules.
+_LIBRARIES = {
+    "absl": [
+        "absl_cleanup",
+        "absl_flat_hash_map",
+        "absl_flat_hash_set",
+        "absl_statusor",
+        "absl_str_format",
+        "absl_strings",
+        "absl_synchronization",
+        "absl_time",
+    ],
+    "grpc": ["grpc++"],
+    "gtest": ["gmock_main"],
+    "protobuf": ["protobuf"],
+    "re2": ["re2"],
+}
+
+# Parts of the C library and of the compiler's runtime, which stay shared.
+_SHARED = ["-ldl", "-lm", "-lrt", "-lpthread"]
+
+def _run(ctx, command):
+    result = ctx.execute(command)
+    if result.return_code != 0:
+        fail("{} failed; ./dev setup installs what is missing:\n{}".format(" ".join(command), result.stderr))
+    return result.stdout.strip()
+
+def _static_link_flags(ctx, modules, first = []):
+    flags = _run(ctx, ["pkg-config", "--static", "--libs-only-l", "--libs-only-L"] + modules).split(" ")
+    archives = {flag: None for flag in first + flags if flag and flag not in _SHARED}
+
+    # One argument, because Bazel may reorder or merge separate ones.
+    return [
+        "-Wl,--push-state,-Bstatic,--start-group,{},--end-group,--pop-state".format(",".join(archives)),
+        "-pthread",
+    ]
+
+def _system_impl(ctx):
+    javac = ctx.which("javac")
+    if not javac:
+        fail("javac is not on PATH; ./dev setup installs it")
+    jdk = javac.realpath.dirname.dirname
+    ctx.symlink(jdk.get_child("include"), "jdk_include")
+    ctx.symlink(jdk.get_child("bin").get_child("javac"), "javac")
+    ctx.symlink(jdk.get_child("bin").get_child("jar"), "jar")
+    ctx.symlink(ctx.which("protoc"), "protoc")
+    ctx.symlink(ctx.which("grpc_cpp_plugin"), "grpc_cpp_plugin")
+    build = """
+package(default_visibility = ["//visibility:public"])
+exports_files(["javac", "jar", "protoc", "grpc_cpp_plugin"])
+cc_library(name = "jvmti", hdrs = glob(["jdk_include/**/*.h"]), includes = ["jdk_include", "jdk_include/linux"])
+# Header-only, because distributions ship no static spdlog or fmt.
+cc_library(name = "spdlog", defines = ["SPDLOG_FMT_EXTERNAL", "FMT_HEADER_ONLY"])
+"""
+    for name, modules in _LIBRARIES.items():
+        first = ["-lgrpc++_reflection"] if name == "grpc" else []
+        build += "cc_library(name = {}, linkopts = {})\n".format(repr(name), _static_link_flags(ctx, modules, first))
+    ctx.file("BUILD", build)
+
+_system = repository_rule(implementation = _system_impl, local = True)
+
+def _native_rules_impl(ctx):
+    ctx.file("WORKSPACE")
+    ctx.file(ctx.attr.package + "/BUILD")
+    ctx.file(
+        ctx.attr.package + "/defs.bzl",
+        "".join(["def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(name) for name in ctx.attr.rules]),
+    )
+
+# Bazel's own toolchain files load these rule sets, and would download them.
+_native_rules = repository_rule(
+    implementation = _native_rules_impl,
+    attrs = {"package": attr.string(), "rules": attr.string_list()},
+)
+
+def system_repositories(name = "system"):
+    """Declares @system and the stand-ins for rule sets that Bazel would download.
+
+    Args:
+      name: the repository that holds the machine's libraries.
+    """
+    _system(name = name)
+    _native_rules(
+        name = "rules_cc",
+        package = "cc",
+        rules = ["cc_binary", "cc_import", "cc_library", "cc_proto_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"],
+    )
+    _native_rules(
+        name = "rules_java",
+        package = "java",
+        rules = ["java_binary", "java_import", "java_library", "java_runtime", "java_toolchain"],
+    )

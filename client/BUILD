@@ -1,0 +1,12 @@
+cc_library(
+    name = "client",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//proto:api",
+        "//proto:conventions",
+        "@system//:absl",
+        "@system//:grpc",
+    ],
+)

@@ -1,0 +1,94 @@
+#include "client/cli/command.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <cstdio>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "client/render/text.h"
+
+namespace jvmtap::cli {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+absl::Time ParseTime(const std::string& option, const std::string& text) {
+  absl::Duration ago;
+  double days = 0;
+  if (text.ends_with('d') && absl::SimpleAtod(absl::StripSuffix(text, "d"), &days) && days >= 0) {
+    return absl::Now() - absl::Hours(24) * days;
+  }
+  if (absl::ParseDuration(text, &ago) && ago >= absl::ZeroDuration()) return absl::Now() - ago;
+  for (const char* format : {absl::RFC3339_full, "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%dT%H:%M",
+                             "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M"}) {
+    absl::Time time;
+    if (absl::ParseTime(format, text, absl::LocalTimeZone(), &time, nullptr)) return time;
+  }
+  throw UsageError(
+      absl::StrCat(option, ": '", text,
+                   "' is neither a duration such as 5m nor a time such as 2027-01-02T03:12"));
+}
+
+}  // namespace
+
+uint32_t Invocation::Number(const std::string& option, uint32_t otherwise) const {
+  if (Has(option) && !absl::SimpleAtoi(Value(option), &otherwise)) {
+    throw UsageError(absl::StrCat(option, ": '", Value(option), "' is not a whole number"));
+  }
+  return otherwise;
+}
+
+v1::TimeRange Invocation::Range(const std::string& since, const std::string& until) const {
+  const auto parse = [&](const std::string& option) {
+    return TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(ParseTime(option, Value(option))));
+  };
+  v1::TimeRange range;
+  if (Has(since)) *range.mutable_since() = parse(since);
+  if (Has(until)) *range.mutable_until() = parse(until);
+  return range;
+}
+
+void Invocation::Print(render::Report report, const google::protobuf::Message& reply,
+                       const v1::Jvm* jvm) const {
+  if (jvm != nullptr && jvm->state() != v1::JVM_STATE_RUNNING) {
+    report.notes.push_back(
+        absl::StrCat(jvm->name(), jvm->state() == v1::JVM_STATE_SILENT ? " is " : " has ",
+                     StateName(*jvm), "; its last data is ",
+                     render::Duration(TimeUtil::DurationToNanoseconds(jvm->data_age())), " old"));
+  }
+  const render::Output output = render::Render(report, reply, format);
+  std::fwrite(output.out.data(), 1, output.out.size(), stdout);
+  std::fflush(stdout);
+  std::fwrite(output.err.data(), 1, output.err.size(), stderr);
+}
+
+Option JvmArgument() {
+  return {"JVM", "", "A name, pid or id prefix; optional where there is only one"};
+}
+
+std::string Title(const v1::Jvm& jvm) {
+  return absl::StrCat(render::Printable(jvm.name()), " (pid ", jvm.pid(), ")");
+}
+
+std::string StateName(const v1::Jvm& jvm) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::JvmState_Name(jvm.state()), "JVM_STATE_"));
+}
+
+std::vector<std::string> LossNotes(const v1::EventAccount& events) {
+  std::vector<std::string> notes;
+  const auto add = [&](uint64_t count, const char* why) {
+    if (count == 0) return;
+    notes.push_back(absl::StrCat(render::Count(count), " of ", render::Count(events.observed()),
+                                 " events since the JVM started are missing: ", why));
+  };
+  add(events.dropped_no_buffer(), "the agent's buffers were full, as when no daemon is running");
+  add(events.dropped_no_slot(), "too many threads were waiting at once");
+  add(events.dropped_in_transit(), "they went to an earlier daemon or with a broken connection");
+  return notes;
+}
+
+}  // namespace jvmtap::cli

@@ -1,0 +1,84 @@
+// What a CLI command is, and what it is given. Each command is one file that defines one of the
+// functions at the end.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/client.h"
+#include "client/render/report.h"
+#include "jvmtap/v1/jvm.pb.h"
+
+namespace jvmtap::cli {
+
+// Ends the program with its message and status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Invocation {
+  // These are empty or false for an option that was not given.
+  bool Has(const std::string& option) const { return !Values(option).empty(); }
+  std::string Value(const std::string& option) const {
+    return Has(option) ? Values(option).back() : "";
+  }
+  const std::vector<std::string>& Values(const std::string& option) const {
+    return options.at(option);
+  }
+  // Throws UsageError if it is not a whole number.
+  uint32_t Number(const std::string& option, uint32_t otherwise) const;
+  // Of a duration before now or a timestamp in each option. Throws UsageError if one is neither.
+  v1::TimeRange Range(const std::string& since, const std::string& until) const;
+
+  template <typename Reply>
+  absl::StatusOr<Reply> Call(const google::protobuf::Message& request) const {
+    return Client(server).Call<Reply>(request);
+  }
+  // Adds a note if the JVM's data is not current.
+  void Print(render::Report report, const google::protobuf::Message& reply,
+             const v1::Jvm* jvm) const;
+
+  std::map<std::string, std::vector<std::string>> options;
+  std::string dir;
+  std::string server;
+  render::Format format = render::Format::kTable;
+};
+
+struct Option {
+  // Such as "--since", or for a positional argument "JVM".
+  std::string name;
+  // Such as "TIME"; empty for a switch or a positional argument.
+  std::string value;
+  std::string help;
+  bool repeats = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  std::string examples;
+  std::function<absl::Status(const Invocation&)> run;
+  std::vector<Command> subcommands = {};
+  bool has_folded_format = false;
+};
+
+Option JvmArgument();
+// Such as "shop (pid 4121)".
+std::string Title(const v1::Jvm& jvm);
+std::string StateName(const v1::Jvm& jvm);
+// One for each way in which events were lost.
+std::vector<std::string> LossNotes(const v1::EventAccount& events);
+
+Command RunCommand();
+Command PsCommand();
+Command StatusCommand();
+Command CountersCommand();
+Command LocksCommand();
+Command MemoryCommand();
+
+}  // namespace jvmtap::cli

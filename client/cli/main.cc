@@ -1,0 +1,117 @@
+// jvmtap: parses the command line and runs one command.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "client/cli/command.h"
+#include "client/render/text.h"
+#include "proto/conventions.h"
+
+namespace jvmtap::cli {
+namespace {
+
+void Declare(const Command& command, CLI::App& parent) {
+  CLI::App& app = *parent.add_subcommand(command.name, command.summary);
+  app.footer("Examples:\n" + command.examples +
+             "\nSee jvmtap --help for --server, --dir and --format.");
+  for (const Option& option : command.options) {
+    const bool positional = !option.name.starts_with("--");
+    if (!positional && option.value.empty()) {
+      app.add_flag(option.name, option.help);
+      continue;
+    }
+    CLI::Option& declared = *app.add_option(option.name, option.help)->type_name(option.value);
+    if (option.repeats && positional) declared.expected(-1)->allow_extra_args();
+    if (option.repeats) declared.take_all();
+  }
+  for (const Command& subcommand : command.subcommands) Declare(subcommand, app);
+}
+
+// The innermost command that was named. Fills in its options.
+const Command& Chosen(const std::vector<Command>& commands, const CLI::App& parent,
+                      Invocation& invocation) {
+  const CLI::App& app = *parent.get_subcommands().front();
+  const Command& command = *std::ranges::find(commands, app.get_name(), &Command::name);
+  if (!app.get_subcommands().empty()) {
+    if (!app.parse_order().empty())
+      throw UsageError("the JVM comes after '" + app.get_subcommands().front()->get_name() + "'");
+    return Chosen(command.subcommands, app, invocation);
+  }
+  for (const Option& option : command.options) {
+    invocation.options[option.name] = app.get_option(option.name)->results();
+  }
+  return command;
+}
+
+int Fail(int exit_status, std::string_view message) {
+  std::fprintf(stderr, "jvmtap: %s\n", render::Printable(message).c_str());
+  return exit_status;
+}
+
+int Main(int argc, char** argv) {
+  const std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
+                                         CountersCommand(), LocksCommand(), MemoryCommand()};
+  const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
+                                                         {"json", render::Format::kJson},
+                                                         {"csv", render::Format::kCsv},
+                                                         {"folded", render::Format::kFolded}};
+  Invocation invocation;
+  invocation.dir = DefaultRunDirectory();
+  std::string format = "table";
+
+  CLI::App app("Tells why a JVM is slow or growing.", "jvmtap");
+  app.set_version_flag("--version", kVersion);
+  app.add_option("--server", invocation.server, "The daemon: HOST:PORT or a socket's path")
+      ->type_name("ADDRESS");
+  app.add_option("--dir", invocation.dir, "The daemon's run directory")
+      ->type_name("DIR")
+      ->capture_default_str();
+  app.add_option("--format", format, "table, json or csv; for locks also folded")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember(formats).description(""));
+  app.fallthrough()->require_subcommand(0, 1);
+  for (const Command& command : commands) Declare(command, app);
+  app.footer(
+      "Start with:\n  jvmtap run -- java -jar app.jar\n  jvmtap locks\nEach command has --help "
+      "with examples.");
+
+  try {
+    // What follows "--" is another program's command line, which must arrive untouched.
+    char** const end = argv + argc;
+    char** const separator = std::find(argv, end, std::string_view("--"));
+    app.parse(static_cast<int>(separator - argv), argv);
+    if (app.get_subcommands().empty()) {
+      std::fputs(app.help().c_str(), stderr);
+      return 2;
+    }
+    const Command& command = Chosen(commands, app, invocation);
+    if (separator != end) {
+      if (command.options.empty() || command.options.back().name.starts_with("--"))
+        throw UsageError("nothing may follow --");
+      std::vector<std::string>& rest = invocation.options[command.options.back().name];
+      rest.insert(rest.end(), separator + 1, end);
+    }
+    invocation.format = formats.at(format);
+    if (invocation.format == render::Format::kFolded && !command.has_folded_format) {
+      throw UsageError("only locks has --format folded");
+    }
+    if (invocation.server.empty()) invocation.server = "unix:" + invocation.dir + kApiSocketName;
+    const absl::Status status = command.run(invocation);
+    if (!status.ok()) return Fail(1, std::string(status.message()));
+    return std::ferror(stdout) == 0 ? 0 : Fail(1, "cannot write the answer");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const UsageError& error) {
+    return Fail(2, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace jvmtap::cli
+
+int main(int argc, char** argv) {
+  try {
+    return jvmtap::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    return jvmtap::cli::Fail(1, error.what());
+  }
+}

@@ -1,0 +1,66 @@
+#include "client/render/report.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/render/text.h"
+
+namespace jvmtap::render {
+namespace {
+
+std::string ToJson(const google::protobuf::Message& reply) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(reply, &json, options);
+  if (!status.ok()) throw std::runtime_error("the reply has no JSON form: " + status.ToString());
+  return json;
+}
+
+std::string ToFolded(const Table& table) {
+  std::map<std::string, int64_t> weights;
+  for (const std::vector<Cell>& row : table.rows) {
+    std::vector<std::string> frames;
+    for (const Cell& cell : row) {
+      if (const auto* text = std::get_if<std::string>(&cell); text != nullptr && !text->empty())
+        frames.push_back(*text);
+    }
+    for (const Cell& cell : row) {
+      if (const auto* lines = std::get_if<std::vector<std::string>>(&cell)) {
+        frames.insert(frames.end(), lines->rbegin(), lines->rend());
+      }
+    }
+    for (std::string& frame : frames) std::ranges::replace(frame = Printable(frame), ';', '_');
+    weights[absl::StrJoin(frames, ";")] += std::get<int64_t>(row.front());
+  }
+  std::string text;
+  for (const auto& [stack, weight] : weights) absl::StrAppend(&text, stack, " ", weight, "\n");
+  return text;
+}
+
+}  // namespace
+
+Output Render(const Report& report, const google::protobuf::Message& reply, Format format) {
+  std::string notes;
+  for (const std::string& note : report.notes)
+    absl::StrAppend(&notes, "note: ", Printable(note), "\n");
+  switch (format) {
+    case Format::kJson:
+      return {ToJson(reply), notes};
+    case Format::kCsv:
+      return {ToCsv(report.table), notes};
+    case Format::kFolded:
+      return {ToFolded(report.table), notes};
+    case Format::kTable:
+      break;
+  }
+  return {absl::StrCat(report.text, report.show_table ? ToText(report.table) : ""), notes};
+}
+
+}  // namespace jvmtap::render

@@ -1,0 +1,118 @@
+#include "client/render/table.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "client/render/text.h"
+
+namespace jvmtap::render {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+std::string Heading(const Column& column) {
+  return absl::AsciiStrToUpper(absl::StrReplaceAll(column.name, {{"_", " "}}));
+}
+
+std::string Shown(const Cell& cell, Unit unit) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
+  const int64_t number = std::get<int64_t>(cell);
+  switch (unit) {
+    case Unit::kCount:
+      return Count(number);
+    case Unit::kNanoseconds:
+      return Duration(number);
+    case Unit::kBytes:
+      return Bytes(number);
+    case Unit::kBytesChange:
+      return (number > 0 ? "+" : "") + Bytes(number);
+    default:
+      return std::to_string(number);
+  }
+}
+
+size_t Width(const std::string& text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string CsvName(const Column& column) {
+  if (column.unit == Unit::kNanoseconds) return column.name + "_ns";
+  return column.unit == Unit::kBytes || column.unit == Unit::kBytesChange ? column.name + "_bytes"
+                                                                          : column.name;
+}
+
+std::string CsvField(const Cell& cell) {
+  if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
+  const auto* lines = std::get_if<Lines>(&cell);
+  std::string text =
+      Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell));
+  if (text.find_first_of("=+-@") == text.find_first_not_of(' ') &&
+      text.find_first_not_of(' ') != std::string::npos) {
+    text.insert(0, "'");
+  }
+  // Spreadsheets in many locales split at semicolons.
+  if (text.find_first_of("\",;") == std::string::npos) return text;
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+}
+
+}  // namespace
+
+std::string StackText(const Lines& lines, size_t limit, size_t indent) {
+  const std::string margin(indent, ' ');
+  // A line that says "1 more" might as well be that one.
+  const size_t shown = lines.size() - 1 <= limit ? lines.size() : std::min(limit, lines.size());
+  std::string text;
+  for (size_t i = 0; i < shown; ++i) absl::StrAppend(&text, margin, Printable(lines[i]), "\n");
+  if (shown < lines.size()) absl::StrAppend(&text, margin, "... ", lines.size() - shown, " more\n");
+  return text;
+}
+
+std::string ToText(const Table& table) {
+  const size_t count = table.columns.size();
+  std::vector<Lines> grid(table.rows.size() + 1, Lines(count));
+  std::vector<size_t> widths(count);
+  for (size_t column = 0; column < count; ++column) {
+    if (table.columns[column].unit == Unit::kStack) continue;
+    for (size_t row = 0; row < grid.size(); ++row) {
+      grid[row][column] = row == 0 ? Heading(table.columns[column])
+                                   : Shown(table.rows[row - 1][column], table.columns[column].unit);
+      widths[column] = std::max(widths[column], Width(grid[row][column]));
+    }
+  }
+  std::string text;
+  for (size_t row = 0; row < grid.size(); ++row) {
+    std::string line;
+    std::string stacks;
+    for (size_t column = 0; column < count; ++column) {
+      const Column& about = table.columns[column];
+      const std::string padding(widths[column] - Width(grid[row][column]), ' ');
+      if (about.unit == Unit::kText) {
+        absl::StrAppend(&line, grid[row][column], padding, "  ");
+      } else if (about.unit != Unit::kStack) {
+        absl::StrAppend(&line, padding, grid[row][column], "  ");
+      } else if (row > 0) {
+        absl::StrAppend(
+            &stacks, "    ", absl::AsciiStrToLower(Heading(about)), ":\n",
+            StackText(std::get<Lines>(table.rows[row - 1][column]), table.stack_lines, 6));
+      }
+    }
+    absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n", stacks);
+  }
+  return text;
+}
+
+std::string ToCsv(const Table& table) {
+  const auto line = [](const auto& items, auto field) {
+    return absl::StrJoin(items, ",",
+                         [&](std::string* out, const auto& item) { *out += field(item); }) +
+           "\n";
+  };
+  std::string text = line(table.columns, CsvName);
+  for (const std::vector<Cell>& row : table.rows) text += line(row, CsvField);
+  return text;
+}
+
+}  // namespace jvmtap::render

@@ -1,0 +1,38 @@
+// Rows and columns that can be written for a terminal or as CSV.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace jvmtap::render {
+
+// What a column's numbers are. A terminal gets them scaled; CSV gets them whole, with the unit in
+// the column's name.
+enum class Unit : uint8_t { kText, kNumber, kCount, kNanoseconds, kBytes, kBytesChange, kStack };
+
+struct Column {
+  // Lower case, with underscores.
+  std::string name;
+  Unit unit = Unit::kText;
+};
+
+// A stack is its lines, innermost first.
+using Cell = std::variant<std::string, int64_t, std::vector<std::string>>;
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+  // For a terminal: how many lines of a stack to show under its row.
+  size_t stack_lines = SIZE_MAX;
+};
+
+std::string ToText(const Table& table);
+// RFC 4180, with text that a spreadsheet would take for a formula made harmless.
+std::string ToCsv(const Table& table);
+
+// Up to `limit` lines of a stack, indented, and then how many more there are.
+std::string StackText(const std::vector<std::string>& lines, size_t limit, size_t indent);
+
+}  // namespace jvmtap::render

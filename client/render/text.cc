@@ -1,0 +1,77 @@
+#include "client/render/text.h"
+
+#include <cmath>
+#include <span>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace jvmtap::render {
+namespace {
+
+struct Unit {
+  double size;
+  const char* name;
+};
+
+// `units` ascend. The first is shown without a fraction.
+std::string Scaled(int64_t amount, std::span<const Unit> units) {
+  const double size = std::abs(static_cast<double>(amount));
+  size_t unit = 0;
+  while (unit + 1 < units.size() && size >= units[unit + 1].size * 0.9995) ++unit;
+  const double scaled = size / units[unit].size;
+  const int decimals = unit == 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+  return absl::StrFormat("%s%.*f %s", amount < 0 ? "-" : "", decimals, scaled, units[unit].name);
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string shown;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    const unsigned next = at + 1 < text.size() ? static_cast<unsigned char>(text[at + 1]) : 0;
+    if (byte < 0x20 || byte == 0x7f) {
+      absl::StrAppendFormat(&shown, "\\x%02x", byte);
+    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {
+      absl::StrAppendFormat(&shown, "\\u%04x", next);
+      ++at;
+    } else {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
+
+std::string Duration(int64_t ns) {
+  constexpr Unit kUnits[] = {{1, "ns"},     {1e3, "us"},   {1e6, "ms"},   {1e9, "s"},
+                             {60e9, "min"}, {3600e9, "h"}, {86400e9, "d"}};
+  return Scaled(ns, kUnits);
+}
+
+std::string Bytes(int64_t bytes) {
+  constexpr Unit kUnits[] = {
+      {1, "B"}, {0x1p10, "KB"}, {0x1p20, "MB"}, {0x1p30, "GB"}, {0x1p40, "TB"}};
+  return Scaled(bytes, kUnits);
+}
+
+std::string Count(uint64_t count) {
+  std::string digits = std::to_string(count);
+  for (ptrdiff_t at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string FrameText(const v1::Frame& frame) {
+  return absl::StrCat(frame.class_name(), ".", frame.method(),
+                      frame.line() != 0 ? absl::StrCat(":", frame.line()) : "");
+}
+
+std::vector<std::string> StackLines(const v1::Stack& stack) {
+  std::vector<std::string> lines;
+  for (const v1::Frame& frame : stack.frames()) lines.push_back(FrameText(frame));
+  if (stack.truncated()) lines.emplace_back("[truncated]");
+  if (lines.empty()) lines.emplace_back("[no stack]");
+  return lines;
+}
+
+}  // namespace jvmtap::render

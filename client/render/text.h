@@ -1,0 +1,28 @@
+// How values are written for people. Text from a JVM or a user is never trusted.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jvmtap/v1/locks.pb.h"
+
+namespace jvmtap::render {
+
+// With control characters spelled out, so that the text stays on its line and cannot steer a
+// terminal.
+std::string Printable(std::string_view text);
+
+// Three significant digits and a unit, such as "1.50 ms" and "64.0 MB". A KB is 1,024 bytes.
+std::string Duration(int64_t ns);
+std::string Bytes(int64_t bytes);
+// Such as "1,234,567".
+std::string Count(uint64_t count);
+
+// Such as "java.util.Hashtable.get:378".
+std::string FrameText(const v1::Frame& frame);
+// Innermost first, with a last line for a stack that is truncated or unknown.
+std::vector<std::string> StackLines(const v1::Stack& stack);
+
+}  // namespace jvmtap::render

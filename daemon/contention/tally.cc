@@ -1,0 +1,55 @@
+#include "daemon/contention/tally.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace jvmtap::daemon {
+namespace {
+
+// Each power of two is cut into 16 bins.
+constexpr int kSubBits = 4;
+
+uint32_t BinOf(uint64_t ns) {
+  const int shift = std::max(0, static_cast<int>(std::bit_width(ns)) - 1 - kSubBits);
+  return (shift << kSubBits) + (ns >> shift);
+}
+
+int64_t MiddleOf(uint32_t bin) {
+  const int shift = std::max(0, static_cast<int>(bin >> kSubBits) - 1);
+  return ((int64_t{bin} - (shift << kSubBits)) << shift) + (int64_t{1} << shift) / 2;
+}
+
+}  // namespace
+
+void Tally::AddToBin(Bin bin) {
+  auto* const at = std::ranges::lower_bound(bins_, bin.index, {}, &Bin::index);
+  if (at != bins_.end() && at->index == bin.index) {
+    at->count += bin.count;
+  } else {
+    bins_.insert(at, bin);
+  }
+}
+
+void Tally::AddWait(int64_t duration_ns, double count) {
+  count_ += count;
+  max_ns_ = std::max(max_ns_, duration_ns);
+  AddToBin({BinOf(duration_ns), count});
+}
+
+void Tally::Merge(const Tally& other) {
+  count_ += other.count_;
+  total_ns_ += other.total_ns_;
+  max_ns_ = std::max(max_ns_, other.max_ns_);
+  for (const Bin& bin : other.bins_) AddToBin(bin);
+}
+
+int64_t Tally::PercentileNs(double fraction) const {
+  double seen = 0;
+  for (const Bin& bin : bins_) {
+    seen += bin.count;
+    if (seen >= fraction * count_) return std::min(MiddleOf(bin.index), max_ns_);
+  }
+  return max_ns_;
+}
+
+}  // namespace jvmtap::daemon

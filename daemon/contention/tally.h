@@ -1,0 +1,41 @@
+// The count, time and distribution of some waits. Tallies merge without loss of accuracy.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+
+namespace jvmtap::daemon {
+
+class Tally {
+ public:
+  // Time and count are separate, because a wait's time is spread over the seconds that it spans
+  // and its count falls where it ends. A sample stands for a fraction of a wait.
+  void AddTime(int64_t ns) { total_ns_ += ns; }
+  void AddWait(int64_t duration_ns, double count = 1);
+  void Merge(const Tally& other);
+
+  double count() const { return count_; }
+  int64_t total_ns() const { return total_ns_; }
+  int64_t max_ns() const { return max_ns_; }
+  // Within 3.2%; 0 without waits.
+  int64_t PercentileNs(double fraction) const;
+
+  size_t heap_bytes() const { return bins_.size() > 1 ? bins_.size() * sizeof(Bin) * 3 / 2 : 0; }
+
+ private:
+  struct Bin {
+    uint32_t index;
+    double count;
+  };
+
+  void AddToBin(Bin bin);
+
+  double count_ = 0;
+  int64_t total_ns_ = 0;
+  int64_t max_ns_ = 0;
+  // Sorted, and only those that are used.
+  absl::InlinedVector<Bin, 1> bins_;
+};
+
+}  // namespace jvmtap::daemon

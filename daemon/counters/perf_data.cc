@@ -1,0 +1,92 @@
+#include "daemon/counters/perf_data.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+constexpr std::string_view kMagic = "\xca\xfe\xc0\xc0";
+
+// Offsets in the region's header.
+constexpr size_t kByteOrder = 4;
+constexpr size_t kMajorVersion = 5;
+constexpr size_t kFirstEntry = 24;
+constexpr size_t kEntryCount = 28;
+constexpr size_t kHeaderBytes = 32;
+
+// Offsets in an entry.
+constexpr size_t kEntryLength = 0;
+constexpr size_t kNameOffset = 4;
+constexpr size_t kVectorLength = 8;
+constexpr size_t kType = 12;
+constexpr size_t kDataOffset = 16;
+constexpr size_t kEntryHeaderBytes = 20;
+
+// The caller has checked the bounds.
+template <typename T>
+T Read(std::string_view bytes, size_t offset, std::endian order) {
+  std::array<char, sizeof(T)> raw{};
+  bytes.copy(raw.data(), raw.size(), offset);
+  if (order != std::endian::native) std::ranges::reverse(raw);
+  return std::bit_cast<T>(raw);
+}
+
+std::string UpToNul(std::string_view bytes) {
+  return std::string(bytes.substr(0, bytes.find('\0')));
+}
+
+// Removes one entry from the front of `rest`.
+std::optional<PerfCounter> TakeEntry(std::string_view& rest, std::endian order) {
+  if (rest.size() < kEntryHeaderBytes) return std::nullopt;
+  const size_t length = Read<uint32_t>(rest, kEntryLength, order);
+  const size_t name = Read<uint32_t>(rest, kNameOffset, order);
+  const size_t items = Read<uint32_t>(rest, kVectorLength, order);
+  const size_t data = Read<uint32_t>(rest, kDataOffset, order);
+  const bool is_number = rest[kType] == 'J' && items == 0;
+  if ((!is_number && rest[kType] != 'B') || length > rest.size() || name < kEntryHeaderBytes ||
+      name >= data || data + (is_number ? sizeof(int64_t) : items) > length) {
+    return std::nullopt;
+  }
+  PerfCounter counter{UpToNul(rest.substr(name, data - name)), {}};
+  if (is_number) {
+    counter.value = Read<int64_t>(rest, data, order);
+  } else {
+    counter.value = UpToNul(rest.substr(data, items));
+  }
+  rest.remove_prefix(length);
+  return counter;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region) {
+  if (region.size() < kHeaderBytes || !region.starts_with(kMagic)) {
+    return absl::DataLossError("the perf data has no valid header");
+  }
+  if (region[kMajorVersion] != 2) {
+    return absl::DataLossError(
+        absl::StrCat("the perf data is of version ", int{region[kMajorVersion]}, ", not 2"));
+  }
+  const std::endian order = region[kByteOrder] == 0 ? std::endian::big : std::endian::little;
+  const auto count = Read<uint32_t>(region, kEntryCount, order);
+  std::string_view rest =
+      region.substr(std::min<size_t>(region.size(), Read<uint32_t>(region, kFirstEntry, order)));
+  std::vector<PerfCounter> counters;
+  while (counters.size() < count) {
+    std::optional<PerfCounter> counter = TakeEntry(rest, order);
+    if (!counter) {
+      // The JVM counts an entry before it has written it.
+      if (counters.size() + 1 == count) break;
+      return absl::DataLossError(absl::StrCat("the perf data is cut off or damaged at entry ",
+                                              counters.size() + 1, " of ", count));
+    }
+    counters.push_back(*std::move(counter));
+  }
+  return counters;
+}
+
+}  // namespace jvmtap::daemon

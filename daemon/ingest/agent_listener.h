@@ -1,0 +1,23 @@
+// Accepts agents on a Unix socket and feeds their frames to the registry, on one thread of its own.
+// A peer that misbehaves loses its connection, with a logged reason, and affects no other.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "daemon/jvm/registry.h"
+
+namespace jvmtap::daemon {
+
+class AgentListener {
+ public:
+  // Nothing may exist at `path`.
+  static absl::StatusOr<std::unique_ptr<AgentListener>> Start(const std::string& path,
+                                                              Registry& registry,
+                                                              bool mask_secrets);
+  // Closes all connections.
+  virtual ~AgentListener() = default;
+};
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,217 @@
+#include "daemon/ingest/agent_stream.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "daemon/counters/secrets.h"
+#include "daemon/ingest/java_text.h"
+#include "daemon/memory/nmt_summary.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+namespace wire = jvmtap::wire::v1;
+using google::protobuf::util::TimeUtil;
+
+constexpr size_t kInstanceIdBytes = 16;
+constexpr int kMaxListItems = 256;
+constexpr int kMaxOpenWaits = 16384;
+// Far enough from overflow that sums and differences of times are safe.
+constexpr uint64_t kLatestTimeNs = INT64_MAX / 2;
+
+std::string ShortText(std::string_view bytes) {
+  return ToUtf8(bytes.substr(0, wire::LIMIT_TEXT_BYTES));
+}
+
+v1::Jvm IdentityOf(const wire::AgentFrame& frame) {
+  const wire::Hello& hello = frame.hello();
+  v1::Jvm jvm;
+  jvm.set_id(absl::BytesToHexString(frame.instance_id()));
+  const std::string main = ShortText(hello.main().substr(hello.main().rfind('/') + 1));
+  jvm.set_name(!hello.name().empty() ? ShortText(hello.name()) : !main.empty() ? main : "java");
+  jvm.set_pid(hello.pid());
+  for (const std::string& label : hello.labels()) {
+    const std::string text = ShortText(label);
+    const size_t colon = text.find(':');
+    if (colon != std::string::npos)
+      (*jvm.mutable_labels())[text.substr(0, colon)] = text.substr(colon + 1);
+  }
+  jvm.set_java_major(hello.java_major());
+  jvm.set_vm_version(ShortText(hello.vm_version()));
+  jvm.set_agent_version(ShortText(hello.agent_version()));
+  *jvm.mutable_start_time() = TimeUtil::NanosecondsToTimestamp(
+      static_cast<int64_t>(frame.wall_ns() - frame.monotonic_ns() + hello.start_monotonic_ns()));
+  return jvm;
+}
+
+}  // namespace
+
+AgentStream::AgentStream(Registry& registry, AgentLink link, bool mask_secrets)
+    : registry_(registry), link_(std::move(link)), mask_secrets_(mask_secrets) {}
+
+AgentStream::~AgentStream() {
+  if (jvm_ == nullptr) return;
+  const absl::MutexLock lock(&jvm_->mutex);
+  if (jvm_->IsCurrent(connection_)) jvm_->Disconnect(false);
+}
+
+absl::Status AgentStream::Consume(std::string_view bytes) {
+  if (!frame_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    return absl::InvalidArgumentError("a frame is not a valid AgentFrame");
+  }
+  if (frame_.monotonic_ns() > kLatestTimeNs || frame_.wall_ns() > kLatestTimeNs) {
+    return absl::InvalidArgumentError("a frame's clock is out of range");
+  }
+  if (std::max({frame_.hello().labels_size(), frame_.statistics_size(),
+                frame_.native_memory_size()}) > kMaxListItems ||
+      frame_.open_waits().start_ns_size() > kMaxOpenWaits) {
+    return absl::InvalidArgumentError("a frame has a list that is too long");
+  }
+  if (jvm_ == nullptr) {
+    if (absl::Status status = Greet(); !status.ok()) return status;
+  } else if (frame_.has_hello() || frame_.instance_id() != instance_id_) {
+    return absl::InvalidArgumentError("a frame names another JVM than the handshake did");
+  } else if (frame_.sequence() != sequence_ + 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("frame ", frame_.sequence(), " follows frame ", sequence_));
+  }
+  sequence_ = frame_.sequence();
+  for (const wire::Definition& definition : frame_.definitions()) {
+    if (absl::Status status = symbols_.Define(definition); !status.ok()) return status;
+  }
+  const absl::MutexLock lock(&jvm_->mutex);
+  return Apply(*jvm_);
+}
+
+absl::Status AgentStream::Greet() {
+  const wire::Hello& hello = frame_.hello();
+  if (!frame_.has_hello() || frame_.instance_id().size() != kInstanceIdBytes ||
+      hello.start_monotonic_ns() > frame_.monotonic_ns()) {
+    return absl::InvalidArgumentError("the first frame is not a handshake");
+  }
+  if (hello.protocol_version() != wire::LIMIT_PROTOCOL_VERSION) {
+    return absl::InvalidArgumentError(absl::StrCat("the agent speaks protocol ",
+                                                   hello.protocol_version(), " and this daemon ",
+                                                   wire::LIMIT_PROTOCOL_VERSION));
+  }
+  instance_id_ = frame_.instance_id();
+  jvm_ = registry_.Admit(IdentityOf(frame_), static_cast<int64_t>(hello.start_monotonic_ns()));
+  const absl::MutexLock lock(&jvm_->mutex);
+  connection_ = jvm_->Connect(link_);
+  wire::DaemonFrame welcome;
+  for (const int feature : hello.features()) {
+    if (wire::Feature_IsValid(feature)) jvm_->features.insert(static_cast<wire::Feature>(feature));
+  }
+  for (const wire::Feature feature : jvm_->features) welcome.add_features(feature);
+  link_(welcome);
+  return absl::OkStatus();
+}
+
+absl::Status AgentStream::Apply(Jvm& jvm) {
+  if (!jvm.IsCurrent(connection_))
+    return absl::AbortedError("the JVM has exited or connected anew");
+  const auto now_ns = static_cast<int64_t>(frame_.monotonic_ns());
+  if (now_ns < jvm.now_ns())
+    return absl::InvalidArgumentError("the JVM's monotonic clock went backwards");
+  jvm.Heard(now_ns, static_cast<int64_t>(frame_.wall_ns()));
+
+  absl::Status status = ForEachWait(frame_.waits(), [&](const Wait& wait) { jvm.waits.Add(wait); });
+  if (!status.ok()) return status;
+  ApplyAccount(jvm);
+  if (frame_.has_open_waits()) {
+    std::vector<Wait> open;
+    status = ForEachWait(frame_.open_waits(), [&](const Wait& wait) { open.push_back(wait); });
+    if (!status.ok()) return status;
+    jvm.waits.SetOpen(std::move(open));
+  }
+  ApplyAgentState(jvm);
+  ApplyPerfData(jvm);
+  ApplyNativeMemory(jvm);
+  for (const uint64_t command : frame_.completed_commands()) jvm.Complete(command);
+  if (frame_.exiting()) jvm.Disconnect(true);
+  return absl::OkStatus();
+}
+
+// Visits none unless all are valid.
+absl::Status AgentStream::ForEachWait(const wire::Waits& waits,
+                                      absl::FunctionRef<void(const Wait&)> visit) {
+  const int count = waits.start_ns_size();
+  for (const int size : {waits.duration_ns_size(), waits.thread_size(), waits.thread_name_size(),
+                         waits.stack_size(), waits.lock_class_size(), waits.lock_hash_size()}) {
+    if (size != count)
+      return absl::InvalidArgumentError("the columns of some waits differ in length");
+  }
+  for (int i = 0; i < count; ++i) {
+    if (waits.start_ns(i) < static_cast<uint64_t>(jvm_->start_ns()) ||
+        waits.start_ns(i) > frame_.monotonic_ns() ||
+        waits.duration_ns(i) > frame_.monotonic_ns() - waits.start_ns(i)) {
+      return absl::InvalidArgumentError("a wait lies outside the JVM's life");
+    }
+  }
+  Wait wait;
+  for (int i = 0; i < count; ++i) {
+    wait.start_ns = static_cast<int64_t>(waits.start_ns(i));
+    wait.end_ns = wait.start_ns + static_cast<int64_t>(waits.duration_ns(i));
+    wait.key.lock_class = symbols_.Find<LockClass>(waits.lock_class(i));
+    wait.key.lock_hash = waits.lock_hash(i);
+    wait.key.waiter.thread = static_cast<int64_t>(waits.thread(i));
+    wait.key.waiter.name = symbols_.Find<ThreadName>(waits.thread_name(i));
+    wait.key.waiter.stack = symbols_.Find<Stack>(waits.stack(i));
+    visit(wait);
+  }
+  return absl::OkStatus();
+}
+
+void AgentStream::ApplyAccount(Jvm& jvm) {
+  const auto less = [](uint64_t a, uint64_t b) { return a - std::min(a, b); };
+  v1::EventAccount& events = jvm.events;
+  events.set_aggregated(events.aggregated() + frame_.waits().start_ns_size());
+  events.set_observed(frame_.observed());
+  events.set_dropped_no_buffer(frame_.dropped_no_buffer());
+  events.set_dropped_no_slot(frame_.dropped_no_slot());
+  events.set_dropped_in_transit(less(frame_.shipped(), events.aggregated()));
+  events.set_in_flight(less(
+      frame_.observed(), frame_.shipped() + frame_.dropped_no_buffer() + frame_.dropped_no_slot()));
+}
+
+void AgentStream::ApplyAgentState(Jvm& jvm) {
+  if (!frame_.statistics().empty()) jvm.statistics.resize(frame_.statistics_size());
+  for (int i = 0; i < frame_.statistics_size(); ++i) {
+    jvm.statistics[i].set_name(ShortText(frame_.statistics(i).name()));
+    jvm.statistics[i].set_value(frame_.statistics(i).value());
+  }
+  if (frame_.has_shortfalls()) jvm.shortfalls.clear();
+  for (const wire::Shortfall& shortfall : frame_.shortfalls().items()) {
+    if (jvm.features.contains(shortfall.feature())) {
+      jvm.shortfalls[shortfall.feature()] = ShortText(shortfall.reason());
+    }
+  }
+}
+
+void AgentStream::ApplyPerfData(Jvm& jvm) {
+  if (frame_.perf_data().empty()) return;
+  jvm.counters = ParsePerfData(frame_.perf_data());
+  if (!jvm.counters.ok()) return;
+  if (mask_secrets_) MaskSecrets(*jvm.counters);
+  for (PerfCounter& counter : *jvm.counters) {
+    counter.name = ToUtf8(counter.name);
+    if (auto* text = std::get_if<std::string>(&counter.value)) *text = ToUtf8(*text);
+  }
+}
+
+void AgentStream::ApplyNativeMemory(Jvm& jvm) {
+  if (frame_.native_memory().empty()) return;
+  const wire::NativeMemory& newest = *frame_.native_memory().rbegin();
+  jvm.memory = ParseNmtSummary(newest.summary());
+  jvm.memory_read_ns = static_cast<int64_t>(std::min(newest.monotonic_ns(), frame_.monotonic_ns()));
+  if (jvm.memory.ok()) {
+    *jvm.memory->mutable_time() =
+        TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(jvm.memory_read_ns));
+  }
+}
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,53 @@
+// Applies one connection's frames to its JVM. It does no I/O. Only the ingest thread uses it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "daemon/ingest/symbol_table.h"
+#include "daemon/jvm/registry.h"
+#include "jvmtap/wire/v1/wire.pb.h"
+
+namespace jvmtap::daemon {
+
+class AgentStream {
+ public:
+  AgentStream(Registry& registry, AgentLink link, bool mask_secrets);
+  AgentStream(const AgentStream&) = delete;
+  AgentStream& operator=(const AgentStream&) = delete;
+  // Tells the JVM that the connection has ended.
+  ~AgentStream();
+
+  // After an error, which names the cause, the connection must be closed.
+  absl::Status Consume(std::string_view bytes);
+
+  // Null until the first frame.
+  const Jvm* jvm() const { return jvm_.get(); }
+
+ private:
+  absl::Status Greet();
+  absl::Status Apply(Jvm& jvm);
+  absl::Status ForEachWait(const wire::v1::Waits& waits,
+                           absl::FunctionRef<void(const Wait&)> visit);
+  void ApplyAccount(Jvm& jvm);
+  void ApplyAgentState(Jvm& jvm);
+  void ApplyPerfData(Jvm& jvm);
+  void ApplyNativeMemory(Jvm& jvm);
+
+  Registry& registry_;
+  AgentLink link_;
+  const bool mask_secrets_;
+  std::shared_ptr<Jvm> jvm_;
+  std::string instance_id_;
+  uint64_t connection_ = 0;
+  uint64_t sequence_ = 0;
+  SymbolTable symbols_;
+  // Reused, to keep its allocations.
+  wire::v1::AgentFrame frame_;
+};
+
+}  // namespace jvmtap::daemon

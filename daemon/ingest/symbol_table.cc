@@ -1,0 +1,92 @@
+#include "daemon/ingest/symbol_table.h"
+
+#include "absl/strings/str_cat.h"
+#include "daemon/ingest/java_text.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+namespace wire = jvmtap::wire::v1;
+
+// The agent's two, and one more for a wait that began just before two quick resets.
+constexpr size_t kGenerations = 3;
+// An agent with its largest memory setting has generations of this size.
+constexpr size_t kMaxGenerationBytes = 32 << 20;
+constexpr size_t kBytesPerDefinition = 24;
+
+uint32_t GenerationNumber(uint32_t id) { return id >> wire::LIMIT_ID_INDEX_BITS; }
+
+}  // namespace
+
+SymbolTable::Generation& SymbolTable::GenerationOf(uint32_t id) {
+  for (Generation& generation : generations_) {
+    if (generation.number == GenerationNumber(id)) return generation;
+  }
+  if (generations_.size() == kGenerations) {
+    absl::erase_if(symbols_, [&](const auto& symbol) {
+      return GenerationNumber(symbol.first) == generations_.front().number;
+    });
+    generations_.pop_front();
+  }
+  return generations_.emplace_back(Generation{GenerationNumber(id), 0});
+}
+
+SymbolTable::Symbol SymbolTable::Resolve(const wire::Definition& definition, bool& valid) const {
+  const auto known = [&](const auto& symbol) -> decltype(symbol) {
+    valid = valid && symbol;
+    return symbol;
+  };
+  const auto text = [&](uint32_t id) {
+    const Interned<std::string>& found = known(Find<std::string>(id));
+    return found ? *found : "";
+  };
+  if (definition.has_text()) return Interned(ToUtf8(definition.text()));
+  if (definition.has_method()) {
+    return Interned(Method{Interned(ClassName(text(definition.method().class_signature()))),
+                           known(Find<std::string>(definition.method().name()))});
+  }
+  if (definition.has_frame()) {
+    return Interned(
+        Frame{known(Find<Method>(definition.frame().method())), definition.frame().line()});
+  }
+  if (definition.has_stack()) {
+    Stack stack{{}, definition.stack().truncated()};
+    stack.frames.reserve(definition.stack().frames_size());
+    for (const uint32_t frame : definition.stack().frames())
+      stack.frames.push_back(known(Find<Frame>(frame)));
+    return Interned(std::move(stack));
+  }
+  if (definition.has_lock_class()) {
+    const bool is_monitor = definition.lock_class().kind() == wire::WAIT_KIND_MONITOR;
+    return Interned(LockClass{ClassName(text(definition.lock_class().class_signature())),
+                              is_monitor ? WaitKind::kMonitor : WaitKind::kLock});
+  }
+  if (definition.has_thread_name()) {
+    return Interned(
+        ThreadName{text(definition.thread_name().name()), definition.thread_name().is_virtual()});
+  }
+  // A newer agent's.
+  return {};
+}
+
+absl::Status SymbolTable::Define(const wire::Definition& definition) {
+  const auto refuse = [&](const char* why) {
+    return absl::InvalidArgumentError(absl::StrCat("definition ", definition.id(), " ", why));
+  };
+  if (definition.id() == 0) return refuse("has no id");
+  if (definition.text().size() > wire::LIMIT_TEXT_BYTES ||
+      definition.stack().frames_size() > wire::LIMIT_STACK_FRAMES) {
+    return refuse("is too long");
+  }
+  Generation& generation = GenerationOf(definition.id());
+  generation.bytes += kBytesPerDefinition + definition.text().size() +
+                      definition.stack().frames_size() * sizeof(uint32_t);
+  if (generation.bytes > kMaxGenerationBytes) return refuse("takes its generation over 32 MB");
+  bool valid = true;
+  Symbol symbol = Resolve(definition, valid);
+  if (!valid) return refuse("refers to an unknown id");
+  symbols_[definition.id()] = std::move(symbol);
+  return absl::OkStatus();
+}
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,85 @@
+#include "daemon/jvm/jvm.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+constexpr int64_t kSilentAfterNs = 2 * kSecondNs;
+constexpr absl::Duration kCommandPatience = absl::Seconds(5);
+
+}  // namespace
+
+Jvm::Jvm(v1::Jvm identity, int64_t start_ns, Clock clock)
+    : waits(start_ns),
+      identity_(std::move(identity)),
+      start_ns_(start_ns),
+      clock_(std::move(clock)),
+      now_ns_(start_ns),
+      heard_at_ns_(clock_()) {}
+
+absl::Status Jvm::Command(wire::v1::Command command) {
+  const absl::MutexLock lock(&mutex);
+  const uint64_t connection = connection_;
+  const uint64_t id = ++last_command_;
+  pending_commands_.insert(id);
+  if (connected()) {
+    wire::v1::DaemonFrame frame;
+    frame.set_command_id(id);
+    frame.set_command(command);
+    link_(frame);
+  }
+  const auto over = [&] { return !pending_commands_.contains(id) || !IsCurrent(connection); };
+  mutex.AwaitWithTimeout(absl::Condition(&over), kCommandPatience);
+  if (pending_commands_.erase(id) == 0) return absl::OkStatus();
+  if (!IsCurrent(connection)) {
+    return absl::FailedPreconditionError(absl::StrCat(identity_.name(), " is no longer running"));
+  }
+  return absl::AbortedError(
+      absl::StrCat(identity_.name(), " did not answer within 5 s: it may be paused or stopped"));
+}
+
+uint64_t Jvm::Connect(AgentLink link) {
+  link_ = std::move(link);
+  return ++connection_;
+}
+
+void Jvm::Disconnect(bool exited) {
+  link_ = nullptr;
+  exited_ = exited;
+}
+
+void Jvm::Heard(int64_t monotonic_ns, int64_t wall_ns) {
+  now_ns_ = monotonic_ns;
+  wall_offset_ns_ = wall_ns - monotonic_ns;
+  heard_at_ns_ = clock_();
+  waits.Advance(monotonic_ns);
+}
+
+v1::Jvm Jvm::Describe() const {
+  v1::Jvm jvm = identity_;
+  if (connected()) {
+    jvm.set_state(AgeNs(now_ns_) < kSilentAfterNs ? v1::JVM_STATE_RUNNING : v1::JVM_STATE_SILENT);
+  } else {
+    jvm.set_state(exited_ ? v1::JVM_STATE_EXITED : v1::JVM_STATE_VANISHED);
+  }
+  *jvm.mutable_start_time() = TimeUtil::NanosecondsToTimestamp(ToWallNs(start_ns_));
+  *jvm.mutable_uptime() = TimeUtil::NanosecondsToDuration(now_ns_ - start_ns_);
+  *jvm.mutable_data_age() = TimeUtil::NanosecondsToDuration(AgeNs(now_ns_));
+  return jvm;
+}
+
+std::string Jvm::Unavailable(wire::v1::Feature feature) const {
+  if (!features.contains(feature))
+    return "this JVM's agent is too old: restart it with a newer one";
+  const auto shortfall = shortfalls.find(feature);
+  return shortfall == shortfalls.end() ? "" : shortfall->second;
+}
+
+}  // namespace jvmtap::daemon

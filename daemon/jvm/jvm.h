@@ -1,0 +1,89 @@
+// All that the daemon holds about one run of one JVM. Ingest writes it and the API reads it, each
+// with `mutex` held.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "daemon/contention/wait_log.h"
+#include "daemon/counters/perf_data.h"
+#include "daemon/memory/baselines.h"
+#include "jvmtap/v1/jvm.pb.h"
+#include "jvmtap/wire/v1/wire.pb.h"
+
+namespace jvmtap::daemon {
+
+// The daemon's monotonic clock, in nanoseconds.
+using Clock = std::function<int64_t()>;
+
+// The way back to an agent, for one connection. Any thread may send.
+using AgentLink = std::function<void(const wire::v1::DaemonFrame&)>;
+
+class Jvm {
+ public:
+  // `identity` has the fields that never change. `start_ns` is on the JVM's clock.
+  Jvm(v1::Jvm identity, int64_t start_ns, Clock clock);
+
+  // These need no lock.
+  const v1::Jvm& identity() const { return identity_; }
+  int64_t start_ns() const { return start_ns_; }
+  // Sends a command and waits until its effect has arrived. `mutex` must not be held.
+  absl::Status Command(wire::v1::Command command);
+
+  // Returns the connection's number. An earlier connection stops counting.
+  uint64_t Connect(AgentLink link);
+  bool IsCurrent(uint64_t connection) const { return link_ && connection == connection_; }
+  void Disconnect(bool exited);
+  bool connected() const { return static_cast<bool>(link_); }
+  // A frame has arrived that was made at this time on the JVM's two clocks.
+  void Heard(int64_t monotonic_ns, int64_t wall_ns);
+  void Complete(uint64_t command) { pending_commands_.erase(command); }
+
+  v1::Jvm Describe() const;
+  // Why a feature is missing; empty if it works.
+  std::string Unavailable(wire::v1::Feature feature) const;
+  // The JVM's clock as of its newest frame.
+  int64_t now_ns() const { return now_ns_; }
+  // How long ago something happened that the JVM's clock put at `monotonic_ns`.
+  int64_t AgeNs(int64_t monotonic_ns) const {
+    return now_ns_ - monotonic_ns + clock_() - heard_at_ns_;
+  }
+  // By the newest anchor, so a step of the wall clock moves all of history and corrupts nothing.
+  int64_t ToWallNs(int64_t monotonic_ns) const { return monotonic_ns + wall_offset_ns_; }
+  int64_t FromWallNs(int64_t wall_ns) const { return wall_ns - wall_offset_ns_; }
+
+  mutable absl::Mutex mutex;
+
+  std::set<wire::v1::Feature> features;
+  std::map<wire::v1::Feature, std::string> shortfalls;
+  v1::EventAccount events;
+  std::vector<v1::Statistic> statistics;
+
+  WaitLog waits;
+  absl::StatusOr<std::vector<PerfCounter>> counters =
+      absl::UnavailableError("none has arrived yet");
+  absl::StatusOr<v1::MemorySummary> memory = absl::UnavailableError("none has arrived yet");
+  int64_t memory_read_ns = 0;
+  Baselines baselines;
+
+ private:
+  const v1::Jvm identity_;
+  const int64_t start_ns_;
+  const Clock clock_;
+  AgentLink link_;
+  uint64_t connection_ = 0;
+  bool exited_ = false;
+  int64_t now_ns_;
+  int64_t wall_offset_ns_ = 0;
+  int64_t heard_at_ns_;
+  uint64_t last_command_ = 0;
+  std::set<uint64_t> pending_commands_;
+};
+
+}  // namespace jvmtap::daemon

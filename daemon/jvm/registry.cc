@@ -1,0 +1,97 @@
+#include "daemon/jvm/registry.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+using Jvms = std::vector<std::shared_ptr<Jvm>>;
+
+template <typename Predicate>
+Jvms Where(Jvms jvms, Predicate predicate) {
+  std::erase_if(jvms, [&](const std::shared_ptr<Jvm>& jvm) { return !predicate(*jvm); });
+  return jvms;
+}
+
+bool Connected(const Jvm& jvm) {
+  const absl::MutexLock lock(&jvm.mutex);
+  return jvm.connected();
+}
+
+std::string Names(const Jvms& jvms) {
+  constexpr size_t kShown = 5;
+  std::string names;
+  for (size_t i = 0; i < std::min(jvms.size(), kShown); ++i) {
+    const v1::Jvm& jvm = jvms[jvms.size() - 1 - i]->identity();
+    absl::StrAppend(&names, i == 0 ? "" : ", ", jvm.name(), " (", jvm.id().substr(0, 8), ")");
+  }
+  return jvms.size() > kShown ? names + " and more: see jvmtap ps" : names;
+}
+
+}  // namespace
+
+std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns) {
+  const absl::MutexLock lock(&mutex_);
+  for (const std::shared_ptr<Jvm>& jvm : jvms_) {
+    if (jvm->identity().id() == identity.id()) return jvm;
+  }
+  ForgetOldest();
+  // After a restart of the daemon, JVMs connect in any order.
+  const auto later = std::ranges::find_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
+    const google::protobuf::Timestamp& a = jvm->identity().start_time();
+    const google::protobuf::Timestamp& b = identity.start_time();
+    return std::pair(a.seconds(), a.nanos()) > std::pair(b.seconds(), b.nanos());
+  });
+  return *jvms_.insert(later, std::make_shared<Jvm>(std::move(identity), start_ns, clock_));
+}
+
+void Registry::ForgetOldest() {
+  const Jvms ended = Where(jvms_, std::not_fn(Connected));
+  if (ended.size() < kMaxEnded) return;
+  std::erase(jvms_, std::ranges::max(ended, {}, [](const std::shared_ptr<Jvm>& jvm) {
+               const absl::MutexLock lock(&jvm->mutex);
+               return jvm->AgeNs(jvm->now_ns());
+             }));
+}
+
+Jvms Registry::List() const {
+  const absl::MutexLock lock(&mutex_);
+  return jvms_;
+}
+
+absl::StatusOr<std::shared_ptr<Jvm>> Registry::Find(const std::string& selector) const {
+  const Jvms all = List();
+  if (all.empty()) {
+    return absl::NotFoundError("no JVM has connected: start one with jvmtap run -- java ...");
+  }
+  const Jvms named = Where(all, [&](const Jvm& jvm) { return jvm.identity().name() == selector; });
+  if (!named.empty()) return named.back();
+
+  Jvms found =
+      Where(all, [&](const Jvm& jvm) { return absl::StrCat(jvm.identity().pid()) == selector; });
+  if (found.empty()) {
+    found = Where(all, [&](const Jvm& jvm) { return jvm.identity().id().starts_with(selector); });
+  }
+  const std::string quoted = absl::StrCat("'", selector.substr(0, 256), "'");
+  if (found.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("no JVM has the name, pid or id ", quoted, ": there are ", Names(all)));
+  }
+  // A JVM that runs is meant rather than its predecessors; and of one name's runs, the newest.
+  const Jvms running = Where(found, Connected);
+  if (running.size() == 1) return running.front();
+  const std::string& newest = found.back()->identity().name();
+  if (running.empty() && std::ranges::all_of(found, [&](const std::shared_ptr<Jvm>& jvm) {
+        return jvm->identity().name() == newest;
+      })) {
+    return found.back();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(selector.empty() ? "there are several JVMs" : quoted + " fits several JVMs",
+                   ": name one of ", Names(running.empty() ? found : running)));
+}
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,39 @@
+// The JVMs that the daemon knows. Any thread may call, but not with a Jvm's mutex held.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "daemon/jvm/jvm.h"
+
+namespace jvmtap::daemon {
+
+class Registry {
+ public:
+  // Beyond this many, those that ended longest ago are forgotten.
+  static constexpr size_t kMaxEnded = 64;
+
+  explicit Registry(Clock clock) : clock_(std::move(clock)) {}
+
+  // The JVM with this identity's id, which is made if it is new.
+  std::shared_ptr<Jvm> Admit(v1::Jvm identity, int64_t start_ns);
+
+  // Oldest first.
+  std::vector<std::shared_ptr<Jvm>> List() const;
+
+  // The JVM that a user means by a name, a pid, an id prefix or nothing.
+  absl::StatusOr<std::shared_ptr<Jvm>> Find(const std::string& selector) const;
+
+ private:
+  void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Clock clock_;
+  mutable absl::Mutex mutex_;
+  std::vector<std::shared_ptr<Jvm>> jvms_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,75 @@
+// jvmtapd: wires the listeners to the registry and runs until told to stop.
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+
+#include <chrono>
+#include <csignal>
+
+#include "daemon/flags.h"
+#include "daemon/ingest/agent_listener.h"
+#include "daemon/jvm/registry.h"
+#include "daemon/serve/api_server.h"
+#include "daemon/socket_claim.h"
+#include "proto/conventions.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+int64_t NowNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+absl::Status Run(const Flags& flags) {
+  // Before any thread starts, so that only sigwait sees these.
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTERM);
+  sigaddset(&stop, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  // Nothing is open to others, even briefly, until its mode has been set.
+  umask(0077);
+
+  const std::string agent_socket = flags.dir + kAgentSocketName;
+  const auto agent_claim = SocketClaim::Take(agent_socket);
+  if (!agent_claim.ok()) return agent_claim.status();
+  const auto api_claim = SocketClaim::Take(flags.api_socket);
+  if (!api_claim.ok()) return api_claim.status();
+
+  Registry registry(NowNs);
+  std::unique_ptr<ApiServer> tcp_api;
+  if (!flags.listen.empty()) {
+    auto server = ApiServer::Start(flags.listen, Access::kRead, registry);
+    if (!server.ok()) return server.status();
+    tcp_api = *std::move(server);
+    spdlog::info("serving reads on port {}", tcp_api->port());
+  }
+  const auto agents = AgentListener::Start(agent_socket, registry, !flags.show_secrets);
+  if (!agents.ok()) return agents.status();
+  // Last, so that whoever finds this socket knows that agents can connect too.
+  const auto api =
+      ApiServer::Start(UnixSocketAddress(flags.api_socket), Access::kControl, registry);
+  if (!api.ok()) return api.status();
+  chmod(flags.api_socket.c_str(), 0600);
+  spdlog::info("jvmtapd {} serving agents on {} and the API on {}", kVersion, agent_socket,
+               flags.api_socket);
+
+  int signal = 0;
+  sigwait(&stop, &signal);
+  spdlog::info("stopping");
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace jvmtap::daemon
+
+int main(int argc, char** argv) {
+  const auto flags = jvmtap::daemon::ParseFlags(argc, argv);
+  if (const int* exit_status = std::get_if<int>(&flags)) return *exit_status;
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("jvmtapd"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l %v");
+  const absl::Status status = jvmtap::daemon::Run(std::get<jvmtap::daemon::Flags>(flags));
+  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
+}

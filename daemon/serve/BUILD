@@ -1,0 +1,19 @@
+cc_library(
+    name = "serve",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//daemon:__pkg__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//daemon/contention",
+        "//daemon/counters",
+        "//daemon/jvm",
+        "//daemon/memory",
+        "//proto:api",
+        "//proto:api_service",
+        "//proto:conventions",
+        "@system//:absl",
+    ],
+)

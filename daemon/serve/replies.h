@@ -1,0 +1,45 @@
+// Parts that several replies share.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "daemon/jvm/jvm.h"
+
+namespace jvmtap::daemon {
+
+// The part of `items` that the request asks for. Sets the reply's next_page_token.
+template <typename T, typename Request, typename Reply>
+absl::StatusOr<std::span<const T>> Page(const std::vector<T>& items, const Request& request,
+                                        Reply& reply) {
+  size_t first = 0;
+  if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &first)) {
+    return absl::InvalidArgumentError("page_token is not the next_page_token of a reply");
+  }
+  first = std::min(first, items.size());
+  const size_t size =
+      std::min<size_t>(request.page_size() == 0 ? 1000 : request.page_size(), items.size() - first);
+  if (first + size < items.size()) reply.set_next_page_token(std::to_string(first + size));
+  return std::span(items).subspan(first, size);
+}
+
+// These need the JVM's mutex.
+
+v1::Feature DescribeFeature(const Jvm& jvm, wire::v1::Feature feature);
+
+// "no `what` for NAME", with the agent's reason if it gave one and else that of `status`.
+absl::Status NoData(const Jvm& jvm, const char* what, wire::v1::Feature feature,
+                    const absl::Status& status);
+
+struct Interval {
+  int64_t since_ns;
+  int64_t until_ns;
+};
+// On the JVM's clock.
+absl::StatusOr<Interval> ToInterval(const Jvm& jvm, const v1::TimeRange& range);
+v1::TimeRange ToRange(const Jvm& jvm, Interval interval);
+
+}  // namespace jvmtap::daemon

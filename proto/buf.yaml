@@ -1,0 +1,9 @@
+version: v2
+lint:
+  use:
+    - STANDARD
+    - COMMENTS
+  except:
+    # Requests and replies are described at their RPC; zero values are never sent.
+    - COMMENT_MESSAGE
+    - COMMENT_ENUM_VALUE
