@@ -75,6 +75,17 @@ _native_rules = repository_rule(
     attrs = {"package": attr.string(), "rules": attr.string_list()},
 )
 
+def _no_coverage_impl(ctx):
+    ctx.file("WORKSPACE")
+    ctx.file("fail.sh", "#!/bin/sh\necho 'bazel coverage is not set up' >&2\nexit 1\n")
+    ctx.file("BUILD", "\n".join([
+        'sh_binary(name = "{}", srcs = ["fail.sh"], visibility = ["//visibility:public"])'.format(name)
+        for name in ["coverage_report_generator", "lcov_merger"]
+    ]))
+
+# Every test depends on these tools, whether or not coverage is asked for.
+_no_coverage = repository_rule(implementation = _no_coverage_impl)
+
 def system_repositories(name = "system"):
     """Declares @system and the stand-ins for rule sets that Bazel would download.
 
@@ -82,6 +93,7 @@ def system_repositories(name = "system"):
       name: the repository that holds the machine's libraries.
     """
     _system(name = name)
+    _no_coverage(name = "remote_coverage_tools")
     _native_rules(
         name = "rules_cc",
         package = "cc",

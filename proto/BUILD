@@ -22,6 +22,13 @@ cc_proto(
 )
 
 cc_proto(
+    name = "health",
+    srcs = ["grpc/health/v1/health.proto"],
+    visibility = ["//daemon/serve:__pkg__"],
+    alwayslink = True,
+)
+
+cc_proto(
     name = "wire",
     srcs = ["jvmtap/wire/v1/wire.proto"],
     visibility = [

@@ -3,6 +3,8 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  ignore:
+    - grpc
   except:
     # Requests and replies are described at their RPC; zero values are never sent.
     - COMMENT_MESSAGE

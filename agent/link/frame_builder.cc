@@ -118,6 +118,7 @@ void FrameBuilder::AddPerfData(std::string_view region) {
   uint32_t used = 0;
   if (region.size() < kUsedBytesOffset + sizeof(used)) return;
   std::memcpy(&used, &region[kUsedBytesOffset], sizeof(used));
+  writer().add_uint32(fields::AgentFrame::perf_data_capacity, region.size());
   writer().add_bytes(fields::AgentFrame::perf_data,
                      View(region.substr(0, std::min<size_t>(used, kLargestRegion))));
 }

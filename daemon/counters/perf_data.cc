@@ -14,6 +14,10 @@ constexpr std::string_view kMagic = "\xca\xfe\xc0\xc0";
 // Offsets in the region's header.
 constexpr size_t kByteOrder = 4;
 constexpr size_t kMajorVersion = 5;
+constexpr size_t kMinorVersion = 6;
+constexpr size_t kUsed = 8;
+constexpr size_t kOverflow = 12;
+constexpr size_t kTimestamp = 16;
 constexpr size_t kFirstEntry = 24;
 constexpr size_t kEntryCount = 28;
 constexpr size_t kHeaderBytes = 32;
@@ -63,7 +67,7 @@ std::optional<PerfCounter> TakeEntry(std::string_view& rest, std::endian order) 
 
 }  // namespace
 
-absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region) {
+absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, size_t capacity) {
   if (region.size() < kHeaderBytes || !region.starts_with(kMagic)) {
     return absl::DataLossError("the perf data has no valid header");
   }
@@ -86,6 +90,15 @@ absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region) 
     }
     counters.push_back(*std::move(counter));
   }
+  const auto add = [&](const char* name, int64_t value) {
+    counters.push_back({absl::StrCat("sun.perfdata.", name), value});
+  };
+  add("majorVersion", region[kMajorVersion]);
+  add("minorVersion", region[kMinorVersion]);
+  add("overflow", Read<int32_t>(region, kOverflow, order));
+  add("size", static_cast<int64_t>(capacity));
+  add("timestamp", Read<int64_t>(region, kTimestamp, order));
+  add("used", Read<int32_t>(region, kUsed, order));
   return counters;
 }
 

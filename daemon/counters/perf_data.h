@@ -17,7 +17,8 @@ struct PerfCounter {
   std::variant<int64_t, std::string> value;
 };
 
-// The counters in the JVM's order, or an error that says what is wrong with the region.
-absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region);
+// The counters in the JVM's order, then those that jcmd derives from the header; or an error that
+// says what is wrong. `region` is at least the used part of `capacity` bytes.
+absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, size_t capacity);
 
 }  // namespace jvmtap::daemon

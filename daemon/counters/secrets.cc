@@ -15,7 +15,7 @@ constexpr char kMask[] = "***";
 // Hence only what is known to be an option is shown.
 std::string MaskOptions(const std::string& options) {
   static const RE2 kWithSecret(
-      R"(((?:-D|-agentlib:|-agentpath:|-javaagent:)[^=]*=|-Xrun[^:]*:|(?:-XX:)?On\w*Error=).*)",
+      R"((?s)((?:-D|-agentlib:|-agentpath:|-javaagent:)[^=]*=|-Xrun[^:]*:|(?:-XX:)?On\w*Error=).*)",
       RE2::Latin1);
   static const RE2 kHarmless(
       R"(-XX:[+-]?\w+(?:=.*)?|-X[a-z].*|-(?:D|agentlib:|agentpath:|javaagent:)[^=]*|-verbose(?::\w+)?|)"

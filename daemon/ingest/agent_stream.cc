@@ -194,7 +194,7 @@ void AgentStream::ApplyAgentState(Jvm& jvm) {
 
 void AgentStream::ApplyPerfData(Jvm& jvm) {
   if (frame_.perf_data().empty()) return;
-  jvm.counters = ParsePerfData(frame_.perf_data());
+  jvm.counters = ParsePerfData(frame_.perf_data(), frame_.perf_data_capacity());
   if (!jvm.counters.ok()) return;
   if (mask_secrets_) MaskSecrets(*jvm.counters);
   for (PerfCounter& counter : *jvm.counters) {

@@ -14,6 +14,7 @@ cc_library(
         "//proto:api",
         "//proto:api_service",
         "//proto:conventions",
+        "//proto:health",
         "@system//:absl",
     ],
 )

@@ -1,0 +1,9 @@
+load("//bazel:test.bzl", "folder_test")
+
+folder_test(
+    name = "client",
+    deps = [
+        "//client/render",
+        "//proto:api",
+    ],
+)

@@ -1,0 +1,15 @@
+load("//bazel:test.bzl", "folder_test")
+
+folder_test(
+    name = "daemon",
+    deps = [
+        "//daemon/contention",
+        "//daemon/counters",
+        "//daemon/ingest",
+        "//daemon/jvm",
+        "//daemon/memory",
+        "//daemon/serve",
+        "//proto:api",
+        "//proto:wire",
+    ],
+)

@@ -1,0 +1,16 @@
+load("//bazel:test.bzl", "folder_test")
+
+folder_test(
+    name = "e2e",
+    timeout = "eternal",
+    data = [
+        "agent_symbols.txt",
+        "load_agent.c",
+    ],
+    deps = [
+        "//proto:api",
+        "//proto:wire",
+        "//test/rig",
+        "@system//:re2",
+    ],
+)

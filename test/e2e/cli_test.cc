@@ -1,0 +1,100 @@
+#include <google/protobuf/util/json_util.h>
+#include <re2/re2.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "absl/cleanup/cleanup.h"
+#include "test/e2e/fixtures.h"
+
+namespace jvmtap::rig {
+namespace {
+
+using Cli = OneJdk;
+
+TEST_F(Cli, RunStartsADaemonThatOutlivesTheJvm) {
+  rig.StopDaemon(SIGTERM);
+  Process jvm({Installed("bin/jvmtap"), "run", "--dir", rig.dir(), "--name", "ran", "--label",
+               "a:b", "--", jdk.Tool("java"), "-cp", WorkloadClassPath(), "Idle", "--help",
+               "[x,y]"});
+  jvm.Await("ready");
+  pid_t daemon = 0;
+  ASSERT_TRUE(RE2::PartialMatch(jvm.err(), R"(started jvmtapd \(pid (\d+)\))", &daemon))
+      << jvm.err();
+  const absl::Cleanup stop = [&] { kill(daemon, SIGKILL); };
+  EXPECT_TRUE(ReadFile("/proc/" + std::to_string(jvm.pid()) + "/cmdline")
+                  .ends_with(std::string("--help\0[x,y]\0", 13)));
+  rig.Settled();
+  jvm.Say("halt");
+  EXPECT_EQ(jvm.Finish(), 7);
+  rig.Settled();
+  EXPECT_THAT(rig.Cli({"ps"}).out, testing::ContainsRegex("ran .* exited .* a:b"));
+  EXPECT_THAT(rig.Cli({"memory", "ran"}).out, HasSubstr("Java Heap"));
+}
+
+TEST_F(Cli, RunReachesAJvmBehindAScript) {
+  Process jvm({Installed("bin/jvmtap"), "--dir", rig.dir(), "run", "--", "sh", "-c",
+               "exec " + jdk.Tool("java") + " -cp " + WorkloadClassPath() + " Idle"});
+  jvm.Await("ready");
+  rig.Settled();
+  EXPECT_THAT(jvm.err(), Not(HasSubstr("started jvmtapd")));
+  EXPECT_THAT(rig.Cli({"memory", "Idle"}).out, HasSubstr("Java Heap"));
+}
+
+TEST_F(Cli, LocksAgreeInEveryFormat) {
+  const auto jvm = rig.Java(jdk, {"Idle"});
+  jvm->Say("park 1234");
+  jvm->Finish();
+  const v1::QueryLocksResponse truth = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
+  const auto row = std::ranges::find(truth.rows(), 1234, &v1::LockRow::count);
+  ASSERT_NE(row, truth.rows().end());
+  const std::string total_ns = std::to_string(row->total_ns());
+  const auto output = [&](const char* format) {
+    return rig.Cli({"locks", "--by", "waiter-stack", "--format", format}).out;
+  };
+
+  EXPECT_THAT(output("table"), HasSubstr("1,234"));
+  EXPECT_THAT(output("csv"), HasSubstr("\n" + total_ns + ",1234,"));
+  EXPECT_TRUE(RE2::PartialMatch(
+      output("folded"), R"((?m)^Idle\.main:\d+;Idle\.park:\d+;.*Unsafe\.park )" + total_ns + "$"))
+      << output("folded");
+  v1::QueryLocksResponse parsed;
+  ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(output("json"), &parsed).ok());
+  EXPECT_EQ(CountUnder(parsed, "Idle.park"), 1234);
+  EXPECT_THAT(rig.Cli({"locks", "--since", "1h"}).out, HasSubstr("Idle.park"));
+  EXPECT_THAT(rig.Cli({"locks", "--until", "1h"}).out, Not(HasSubstr("Idle.park")));
+}
+
+TEST_F(Cli, ExitStatusTellsFailureFromWrongUsage) {
+  for (const Words& usage : std::vector<Words>{{},
+                                               {"frobnicate"},
+                                               {"locks", "--by", "colour"},
+                                               {"locks", "--since", "lately"},
+                                               {"ps", "--format", "folded"},
+                                               {"ps", "--format", "xml"},
+                                               {"memory", "diff"},
+                                               {"run"}}) {
+    const Outcome outcome = rig.Cli(usage);
+    EXPECT_EQ(outcome.exit_status, 2) << testing::PrintToString(usage);
+    EXPECT_NE(outcome.err, "");
+  }
+  EXPECT_THAT(rig.Cli({"status"}).err, HasSubstr("no JVM has connected"));
+  rig.StopDaemon(SIGKILL);
+  const Outcome outcome = rig.Cli({"ps"});
+  EXPECT_EQ(outcome.exit_status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("no daemon answers at " + rig.dir()));
+}
+
+TEST_F(Cli, EveryCommandHasHelpWithExamples) {
+  const std::string help = rig.Cli({"--help"}).out;
+  re2::StringPiece commands(help);
+  commands.remove_prefix(help.find("Subcommands:"));
+  int count = 0;
+  for (std::string name; RE2::FindAndConsume(&commands, R"(\n  (\w+)   +[A-Z])", &name); ++count) {
+    EXPECT_THAT(rig.Cli({name, "--help"}).out, HasSubstr("Examples:\n  jvmtap " + name));
+  }
+  EXPECT_GE(count, 6);
+}
+
+}  // namespace
+}  // namespace jvmtap::rig
