@@ -2,7 +2,10 @@ cc_library(
     name = "options",
     srcs = ["options.cc"],
     hdrs = ["options.h"],
-    visibility = ["//test/agent:__pkg__"],
+    visibility = [
+        "//agent/events:__pkg__",
+        "//test/agent:__pkg__",
+    ],
     deps = ["//proto:conventions"],
 )
 
@@ -38,6 +41,7 @@ cc_binary(
         "//agent/hotspot",
         "//agent/jvm",
         "//agent/link",
+        "//agent/owners",
         "//agent/probes",
         "//proto:conventions",
         "//proto:wire_fields",

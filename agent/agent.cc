@@ -16,8 +16,10 @@
 #include "agent/jvm/worker.h"
 #include "agent/link/sender.h"
 #include "agent/options.h"
+#include "agent/owners/owner_sampler.h"
 #include "agent/probes/native_memory_probe.h"
 #include "agent/probes/perf_data_probe.h"
+#include "agent/probes/thread_list_probe.h"
 #include "jvmtap/wire/v1/fields.h"
 #include "proto/conventions.h"
 
@@ -57,24 +59,42 @@ class Agent {
         mailbox_(trace_.sender_bell),
         internals_(vm, jni, current, identity.java_major, options.internals),
         stacks_(jvmti, trace_, internals_.frames.get(), options.verify),
-        waits_(jvmti, jni, trace_, stacks_),
-        monitors_(waits_),
+        waits_(jvmti, jni, trace_, stacks_, internals_.monitors.get(),
+               options.other_waits_ms ? *options.other_waits_ms * kMillisecondNs : INT64_MAX),
+        monitors_(waits_, internals_.monitors.get(), identity.java_major),
         parks_(jvmti, waits_),
+        releases_(jvmti, waits_),
         native_memory_(internals_.management, identity.java_major, mailbox_),
+        thread_list_(jvmti, waits_, mailbox_),
+        owners_(jvmti, waits_, releases_, internals_.monitors.get(), mailbox_, identity.java_major),
         poller_(mailbox_.poller_bell(), trace_.statistics,
-                [this](JNIEnv* jni) { return native_memory_.Poll(jni); }),
+                [this](JNIEnv* jni) {
+                  return std::min(native_memory_.Poll(jni), thread_list_.Poll(jni));
+                }),
+        sampler_(trace_.sampler.bell(), trace_.statistics,
+                 [this](JNIEnv* jni) { return owners_.Poll(jni); }),
         sender_(trace_, mailbox_, identity, options.dir + kAgentSocketName, options.daemon_uid) {}
 
-  void Start(jvmtiEnv* jvmti, JNIEnv* jni) {
-    mailbox_.SetShortfall(fields::Feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
+  void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options) {
+    namespace feature = fields::Feature;
+    const std::string no_owners = options.owners ? "" : "the agent was started with owners=off";
+    mailbox_.SetShortfall(feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
+    mailbox_.SetShortfall(feature::FEATURE_LOCK_OWNERS, no_owners);
+    mailbox_.SetShortfall(feature::FEATURE_MONITOR_OWNERS,
+                          options.owners ? internals_.monitors.why_not : no_owners);
+    mailbox_.SetShortfall(feature::FEATURE_OTHER_WAITS,
+                          options.other_waits_ms ? "" : "the agent was started with waits=off");
     FindPerfData(jni, mailbox_);
     poller_.Start(jvmti, jni, "jvmtap poller");
+    if (options.owners) sampler_.Start(jvmti, jni, "jvmtap sampler");
+    EnableProbes(jvmti, jni, probes_, options, mailbox_);
+    // Last, because a daemon's arrival sets the other threads to work.
     sender_.Start();
-    EnableProbes(jvmti, jni, monitors_, parks_, mailbox_);
   }
 
   void Stop() {
     poller_.Stop();
+    sampler_.Stop();
     sender_.Finish(NowNs() + kExitPatienceNs);
   }
 
@@ -86,8 +106,13 @@ class Agent {
   WaitRecorder waits_;
   MonitorProbe monitors_;
   ParkProbe parks_;
+  ReleaseProbe releases_;
+  const Probes probes_{monitors_, parks_, releases_, stacks_};
   NativeMemoryProbe native_memory_;
+  ThreadListProbe thread_list_;
+  OwnerSampler owners_;
   Worker poller_;
+  Worker sampler_;
   Sender sender_;
 };
 
@@ -114,7 +139,7 @@ void JNICALL OnStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread current) {
   Attempt([&] {
     agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options,
                       Identify(jvmti, loaded->options, loaded->time_ns));
-    agent.load()->Start(jvmti, jni);
+    agent.load()->Start(jvmti, jni, loaded->options);
   });
 }
 

@@ -54,12 +54,21 @@ void Apply(std::string_view option, Options& options) {
     options.daemon_uid = Number(option, value, 0, UINT32_MAX - 1);
   } else if (key == "memory") {
     options.memory_bytes = Number(option, value, 5, 100) << 20;
+  } else if (key == "waits") {
+    options.other_waits_ms.reset();
+    if (value != "off") options.other_waits_ms = Number(option, value, 0, 3'600'000);
+  } else if (key == "owners") {
+    options.owners = Switch(option, value);
+  } else if (key == "virtual-threads") {
+    options.virtual_threads = Switch(option, value);
   } else if (key == "internals") {
     options.internals = Switch(option, value);
   } else if (key == "verify") {
     options.verify = Switch(option, value);
   } else {
-    Refuse(option, "the options are name, label, dir, daemon-uid, memory, internals and verify");
+    Refuse(option,
+           "the options are name, label, dir, daemon-uid, memory, waits, owners, virtual-threads, "
+           "internals and verify");
   }
 }
 

@@ -16,6 +16,10 @@ struct Options {
   std::string dir;
   std::optional<uid_t> daemon_uid;
   size_t memory_bytes = 16 << 20;
+  // The shortest wait for anything but a lock that is recorded; none if empty.
+  std::optional<int64_t> other_waits_ms = 10;
+  bool owners = true;
+  bool virtual_threads = false;
   bool internals = true;
   bool verify = false;
 };

@@ -2,7 +2,6 @@
 // hidden from the rest of the process, lets one library load on glibc 2.17 and on musl.
 #include <dlfcn.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): libc fixes the names.
 extern "C" {
 
 char __libc_single_threaded = 0;
@@ -19,4 +18,3 @@ int _dl_find_object(void* /*address*/, dl_find_object* result) noexcept {
 }
 #endif
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

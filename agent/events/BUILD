@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//agent:__pkg__"],
     deps = [
+        "//agent:options",
         "//agent/jvm",
         "//agent/link",
         "//agent/probes",

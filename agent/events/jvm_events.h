@@ -5,16 +5,26 @@
 #include <jvmti.h>
 
 #include "agent/link/mailbox.h"
+#include "agent/options.h"
 #include "agent/probes/monitor_probe.h"
 #include "agent/probes/park_probe.h"
+#include "agent/probes/release_probe.h"
+#include "agent/probes/stack_recorder.h"
 
 namespace jvmtap::agent {
+
+struct Probes {
+  MonitorProbe& monitors;
+  ParkProbe& parks;
+  ReleaseProbe& releases;
+  StackRecorder& stacks;
+};
 
 // At load. Throws std::runtime_error if the JVM refuses.
 void RequestEvents(jvmtiEnv* jvmti, jvmtiEventVMInit on_start, jvmtiEventVMDeath on_exit);
 
-// Once the JVM has started. What cannot be enabled is reported to `mailbox`.
-void EnableProbes(jvmtiEnv* jvmti, JNIEnv* jni, MonitorProbe& monitors, ParkProbe& parks,
+// Once the JVM has started. `probes` must outlive it. What is not enabled is reported to `mailbox`.
+void EnableProbes(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes, const Options& options,
                   Mailbox& mailbox);
 
 }  // namespace jvmtap::agent

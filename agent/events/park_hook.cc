@@ -1,5 +1,6 @@
 #include "agent/events/park_hook.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <span>
@@ -10,12 +11,20 @@
 namespace jvmtap::agent {
 namespace {
 
-using ParkFunction = void (*)(JNIEnv*, jobject, jboolean, jlong);
+void JNICALL HookedPark(JNIEnv* jni, jobject unsafe, jboolean absolute, jlong time);
+void JNICALL HookedUnpark(JNIEnv* jni, jobject unsafe, jthread thread);
 
-constexpr char kParkSignature[] = "(ZJ)V";
+struct Hook {
+  const char* name;
+  const char* signature;
+  void* replacement;
+  std::atomic<void*> original;
+};
+Hook park{"park", "(ZJ)V", reinterpret_cast<void*>(HookedPark), nullptr};
+Hook unpark{"unpark", "(Ljava/lang/Object;)V", reinterpret_cast<void*>(HookedUnpark), nullptr};
 
-std::atomic<ParkFunction> original_park{nullptr};
 std::atomic<ParkProbe*> park_probe{nullptr};
+std::atomic<ReleaseProbe*> release_probe{nullptr};
 
 // JDK 8 binds Unsafe before JVMTI can name a method, so those bindings are kept to look at later.
 // Later JDKs are hooked as they bind, because they warn about RegisterNatives on their own classes.
@@ -28,23 +37,29 @@ std::atomic<size_t> early_binding_count{0};
 
 void JNICALL HookedPark(JNIEnv* jni, jobject unsafe, jboolean absolute, jlong time) {
   ParkProbe* probe = park_probe.load(std::memory_order_acquire);
-  WaitSlot* slot = probe != nullptr ? probe->BeforePark(jni) : nullptr;
-  original_park.load(std::memory_order_relaxed)(jni, unsafe, absolute, time);
-  if (probe != nullptr) probe->AfterPark(slot);
+  const ParkProbe::Park state = probe != nullptr ? probe->BeforePark(jni) : ParkProbe::Park();
+  reinterpret_cast<decltype(&HookedPark)>(park.original.load())(jni, unsafe, absolute, time);
+  if (probe != nullptr) probe->AfterPark(jni, state, absolute == JNI_TRUE ? 0 : time);
 }
 
-// The Unsafe class if `method` is its park, or else null.
-Local<jclass> ClassIfPark(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method) {
+void JNICALL HookedUnpark(JNIEnv* jni, jobject unsafe, jthread thread) {
+  ReleaseProbe* probe = release_probe.load(std::memory_order_acquire);
+  ReleaseProbe::Watch* watch = probe != nullptr ? probe->BeforeUnpark(jni, thread) : nullptr;
+  reinterpret_cast<decltype(&HookedUnpark)>(unpark.original.load())(jni, unsafe, thread);
+  if (watch != nullptr) probe->AfterUnpark(jni, *watch);
+}
+
+// The hook for `method`, if it has one. Then `type` is set to Unsafe.
+Hook* HookFor(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method, Local<jclass>& type) {
   Allocated<char> name(jvmti);
   Allocated<char> signature(jvmti);
   jvmti->GetMethodName(method, name.out(), signature.out(), nullptr);
-  Local<jclass> type(jni);
-  if (name.text() == "park" && signature.text() == kParkSignature &&
+  Hook& hook = name.text() == park.name ? park : unpark;
+  const bool found =
+      name.text() == hook.name && signature.text() == hook.signature &&
       jvmti->GetMethodDeclaringClass(method, type.out()) == JVMTI_ERROR_NONE &&
-      !Extends(jvmti, jni, type.get(), {"Ljdk/internal/misc/Unsafe;", "Lsun/misc/Unsafe;"})) {
-    type.Reset();
-  }
-  return type;
+      Extends(jvmti, jni, type.get(), {"Ljdk/internal/misc/Unsafe;", "Lsun/misc/Unsafe;"});
+  return found ? &hook : nullptr;
 }
 
 }  // namespace
@@ -54,26 +69,30 @@ void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/
   if (jni == nullptr) {
     const size_t index = early_binding_count++;
     if (index < early_bindings.size()) early_bindings[index] = {method, address};
-  } else if (address != reinterpret_cast<void*>(HookedPark) && ClassIfPark(jvmti, jni, method)) {
-    original_park = reinterpret_cast<ParkFunction>(address);
-    *new_address = reinterpret_cast<void*>(HookedPark);
+    return;
   }
+  Local<jclass> type(jni);
+  Hook* hook = HookFor(jvmti, jni, method, type);
+  if (hook == nullptr || *new_address == hook->replacement) return;
+  // Another agent may have put its own function there already.
+  hook->original = std::exchange(*new_address, hook->replacement);
 }
 
-bool ConnectParkHook(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& probe) {
-  park_probe.store(&probe, std::memory_order_release);
-  if (original_park != nullptr) return true;
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& parks, ReleaseProbe& releases) {
+  park_probe.store(&parks, std::memory_order_release);
+  release_probe.store(&releases, std::memory_order_release);
   const size_t count = std::min(early_binding_count.load(), early_bindings.size());
   for (const Binding& binding : std::span(early_bindings).first(count)) {
-    if (const Local<jclass> unsafe = ClassIfPark(jvmti, jni, binding.method)) {
-      original_park = reinterpret_cast<ParkFunction>(binding.address);
-      const JNINativeMethod hook{const_cast<char*>("park"), const_cast<char*>(kParkSignature),
-                                 reinterpret_cast<void*>(HookedPark)};
-      jni->RegisterNatives(unsafe.get(), &hook, 1);
-      return !Threw(jni);
-    }
+    Local<jclass> type(jni);
+    Hook* hook = HookFor(jvmti, jni, binding.method, type);
+    if (hook == nullptr || hook->original != nullptr) continue;
+    hook->original = binding.address;
+    const JNINativeMethod method{const_cast<char*>(hook->name), const_cast<char*>(hook->signature),
+                                 hook->replacement};
+    jni->RegisterNatives(type.get(), &method, 1);
+    if (Threw(jni)) return false;
   }
-  return false;
+  return park.original != nullptr && unpark.original != nullptr;
 }
 
 }  // namespace jvmtap::agent

@@ -1,18 +1,19 @@
-// Puts the agent in front of Unsafe.park, where all java.util.concurrent waiting ends up. There is
-// one such native method, so the state is the process's.
+// Puts the agent in front of Unsafe.park and Unsafe.unpark, where all java.util.concurrent waiting
+// ends up. There is one of each, so the state is the process's.
 #pragma once
 
 #include <jvmti.h>
 
 #include "agent/probes/park_probe.h"
+#include "agent/probes/release_probe.h"
 
 namespace jvmtap::agent {
 
-// The NativeMethodBind callback, to be enabled from the agent's load until ConnectParkHook.
+// The NativeMethodBind callback, to be enabled from the agent's load until ConnectParkHooks.
 void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread, jmethodID method,
                                 void* address, void** new_address);
 
-// Lets `probe` see every park from now on. Returns false if the method could not be hooked.
-bool ConnectParkHook(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& probe);
+// Lets the probes see every call from now on. Returns false if the methods could not be hooked.
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& parks, ReleaseProbe& releases);
 
 }  // namespace jvmtap::agent

@@ -9,6 +9,7 @@
 
 #include "agent/hotspot/frame_walker.h"
 #include "agent/hotspot/management.h"
+#include "agent/hotspot/monitors.h"
 
 namespace jvmtap::agent {
 
@@ -26,6 +27,7 @@ struct Internals {
 
   Internal<FrameWalker> frames;
   Internal<Management> management;
+  Internal<Monitors> monitors;
 };
 
 }  // namespace jvmtap::agent

@@ -5,13 +5,13 @@
 namespace jvmtap::agent {
 
 JavaThreadLayout::JavaThreadLayout(const VmStructs& structs, JNIEnv* jni, jobject current)
-    : stack_base_(structs.Require({"JavaThread", "Thread"}, "_stack_base")) {
-  jfieldID eetop = jni->GetFieldID(jni->GetObjectClass(current), "eetop", "J");
-  if (eetop == nullptr) {
+    : eetop_(jni->GetFieldID(jni->GetObjectClass(current), "eetop", "J")),
+      stack_base_(structs.Require({"JavaThread", "Thread"}, "_stack_base")) {
+  if (eetop_ == nullptr) {
     jni->ExceptionClear();
     throw std::runtime_error("java.lang.Thread has no field eetop");
   }
-  const auto thread = static_cast<uintptr_t>(jni->GetLongField(current, eetop));
+  const uintptr_t thread = Of(jni, current);
   jni_offset_ = reinterpret_cast<uintptr_t>(jni) - thread;
   const uintptr_t stack_size = structs.Require({"JavaThread", "Thread"}, "_stack_size");
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));

@@ -16,7 +16,7 @@ constexpr size_t kIsVirtualThreadSlot = 234;
 }  // namespace
 
 JavaThreads::JavaThreads(jvmtiEnv* jvmti, JNIEnv* jni)
-    : has_virtual_threads_(jni->GetVersion() >= kJniVersion21) {
+    : jvmti_(jvmti), has_virtual_threads_(jni->GetVersion() >= kJniVersion21) {
   const Local<jclass> type(jni, jni->FindClass("java/lang/Thread"));
   if (Threw(jni)) throw std::runtime_error("java.lang.Thread is missing");
   id_ = FindField(jvmti, jni, type.get(), {"tid"});
@@ -24,6 +24,13 @@ JavaThreads::JavaThreads(jvmtiEnv* jvmti, JNIEnv* jni)
   if (id_ == nullptr || blocker_ == nullptr) {
     throw std::runtime_error("java.lang.Thread lacks the field tid or parkBlocker");
   }
+}
+
+std::vector<jthread> JavaThreads::All() const {
+  jint count = 0;
+  Allocated<jthread> threads(jvmti_);
+  if (jvmti_->GetAllThreads(&count, threads.out()) != JVMTI_ERROR_NONE) return {};
+  return {threads.get(), threads.get() + count};
 }
 
 bool JavaThreads::IsVirtual(JNIEnv* jni, jthread thread) const {

@@ -4,6 +4,7 @@
 #include <jvmti.h>
 
 #include <cstdint>
+#include <vector>
 
 namespace jvmtap::agent {
 
@@ -20,7 +21,13 @@ class JavaThreads {
   }
   bool IsVirtual(JNIEnv* jni, jthread thread) const;
 
+  bool has_virtual_threads() const { return has_virtual_threads_; }
+
+  // All live platform threads, as new local references. It allocates, so it is for agent threads.
+  std::vector<jthread> All() const;
+
  private:
+  jvmtiEnv* jvmti_;
   jfieldID id_;
   jfieldID blocker_;
   bool has_virtual_threads_;

@@ -3,6 +3,8 @@
 
 #include <jvmti.h>
 
+#include <cstdint>
+#include <new>
 #include <string_view>
 #include <utility>
 
@@ -14,6 +16,31 @@ inline bool Threw(JNIEnv* jni) {
   jni->ExceptionClear();
   return true;
 }
+
+inline uint32_t IdentityHash(jvmtiEnv* jvmti, jobject object) {
+  jint hash = 0;
+  jvmti->GetObjectHashCode(object, &hash);
+  return hash;
+}
+
+// Frees all local references that are made while it lives.
+class LocalFrame {
+ public:
+  // Throws std::bad_alloc if the JVM refuses.
+  explicit LocalFrame(JNIEnv* jni) : jni_(jni) {
+    // The capacity is only a limit for -Xcheck:jni to warn at.
+    if (jni->PushLocalFrame(65536) != JNI_OK) {
+      Threw(jni);
+      throw std::bad_alloc();
+    }
+  }
+  LocalFrame(const LocalFrame&) = delete;
+  LocalFrame& operator=(const LocalFrame&) = delete;
+  ~LocalFrame() { jni_->PopLocalFrame(nullptr); }
+
+ private:
+  JNIEnv* jni_;
+};
 
 // A local reference. The JVM frees those of a callback when it returns, so the per-event paths
 // hold their few references bare and save the call.
@@ -38,6 +65,23 @@ class Local {
  private:
   JNIEnv* jni_;
   T reference_;
+};
+
+// Sets a pending Java exception aside while it lives.
+class PendingException {
+ public:
+  explicit PendingException(JNIEnv* jni) : jni_(jni), exception_(jni->ExceptionOccurred()) {
+    if (exception_ != nullptr) jni->ExceptionClear();
+  }
+  PendingException(const PendingException&) = delete;
+  PendingException& operator=(const PendingException&) = delete;
+  ~PendingException() {
+    if (exception_ != nullptr) jni_->Throw(exception_);
+  }
+
+ private:
+  JNIEnv* jni_;
+  jthrowable exception_;
 };
 
 // Memory that a JVMTI call has returned.

@@ -33,10 +33,7 @@ void FrameBuilder::AddHello(const Identity& identity) {
   pbf_writer hello(frame, fields::AgentFrame::hello);
   hello.add_uint32(field::protocol_version, fields::Limit::LIMIT_PROTOCOL_VERSION);
   hello.add_string(field::agent_version, kVersion);
-  for (const uint32_t feature :
-       {fields::Feature::FEATURE_MONITOR_WAITS, fields::Feature::FEATURE_LOCK_WAITS,
-        fields::Feature::FEATURE_PERF_DATA, fields::Feature::FEATURE_NATIVE_MEMORY,
-        fields::Feature::FEATURE_STACK_REUSE}) {
+  for (uint32_t feature = 1; feature <= fields::Feature::kLast; ++feature) {
     hello.add_uint32(field::features, feature);
   }
   hello.add_uint32(field::pid, getpid());
@@ -69,13 +66,21 @@ void FrameBuilder::AddDefinition(const Definition& definition) {
       return add_pair(field::lock_class, fields::LockClass::class_signature,
                       fields::LockClass::kind);
     case DefinitionKind::kThreadName:
-      return add_pair(field::thread_name, fields::ThreadName::name, fields::ThreadName::is_virtual);
+      return add_pair(field::thread_name, fields::ThreadName::name, fields::ThreadName::kind);
     case DefinitionKind::kStack:
       pbf_writer stack(message, field::stack);
       stack.add_bytes(fields::Stack::frames, definition.key.data(),
                       definition.key.size() - sizeof(uint32_t));
       stack.add_uint32(fields::Stack::truncated, definition.value[0]);
   }
+}
+
+void FrameBuilder::AddParty(uint32_t field, const Party& party) {
+  pbf_writer outer(bytes_);
+  pbf_writer message(outer, field);
+  message.add_uint64(fields::Party::thread, party.thread);
+  message.add_uint32(fields::Party::name, party.name);
+  message.add_uint32(fields::Party::stack, party.stack);
 }
 
 template <typename T>

@@ -1,4 +1,4 @@
-// Encodes one AgentFrame at a time. Only the sender uses it.
+// Encodes an AgentFrame, or a message for one. Each agent thread has its own.
 #pragma once
 
 #include <cstdint>
@@ -25,15 +25,25 @@ struct Identity {
   int64_t start_ns = 0;
 };
 
+// A thread and what it is doing. The ids are the Dictionary's.
+struct Party {
+  int64_t thread = 0;
+  uint32_t name = 0;
+  uint32_t stack = 0;
+};
+
 class FrameBuilder {
  public:
   void AddHello(const Identity& identity);
   void AddDefinition(const Definition& definition);
-  // `field` is waits or open_waits.
+  void AddParty(uint32_t field, const Party& party);
   void AddWaits(uint32_t field, std::span<const std::span<const WaitEvent>> runs);
   void AddPerfData(std::string_view region);
   void AddStatistic(std::string_view name, uint64_t value);
   void AddShortfalls(const std::map<uint32_t, std::string>& reasons);
+  void AddMessage(uint32_t field, const FrameBuilder& message) {
+    writer().add_message(field, message.bytes_);
+  }
   void AddEncoded(std::string_view fields) { bytes_ += fields; }
 
   // For scalar fields.

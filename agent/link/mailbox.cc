@@ -8,25 +8,27 @@
 namespace jvmtap::agent {
 namespace {
 
-constexpr size_t kMaxPostedBytes = 256 << 10;
+constexpr size_t kMaxPostedBytes = 1 << 20;
 constexpr size_t kMaxCommands = 256;
 
 }  // namespace
 
-std::vector<uint64_t> Mailbox::TakeMemoryCommands() {
+std::vector<uint64_t> Mailbox::TakeCommands(uint32_t command) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(memory_commands_, {});
+  return std::exchange(commands_[command], {});
 }
 
 void Mailbox::Post(std::string_view encoded) {
   const std::lock_guard lock(mutex_);
-  if (posted_.size() < kMaxPostedBytes) posted_ += encoded;
+  if (posted_.size() + encoded.size() <= kMaxPostedBytes) posted_ += encoded;
+  if (posted_.size() > kMaxPostedBytes / 8) sender_bell_.Ring();
 }
 
 void Mailbox::Complete(uint64_t command) {
   std::string encoded;
   protozero::pbf_writer(encoded).add_uint64(fields::AgentFrame::completed_commands, command);
-  Post(encoded);
+  const std::lock_guard lock(mutex_);
+  posted_ += encoded;
   sender_bell_.Ring();
 }
 
@@ -47,14 +49,14 @@ void Mailbox::SetPerfData(std::string_view region) {
 void Mailbox::SetWanted(uint64_t feature_bits) {
   const std::lock_guard lock(mutex_);
   wanted_ = feature_bits;
-  memory_commands_.clear();
+  commands_.clear();
   posted_.clear();
   poller_bell_.Ring();
 }
 
-void Mailbox::AddMemoryCommand(uint64_t command) {
+void Mailbox::AddCommand(uint32_t command, uint64_t id) {
   const std::lock_guard lock(mutex_);
-  if (memory_commands_.size() < kMaxCommands) memory_commands_.push_back(command);
+  if (commands_[command].size() < kMaxCommands) commands_[command].push_back(id);
   poller_bell_.Ring();
 }
 

@@ -26,7 +26,8 @@ class Mailbox {
   }
   // Rings when a daemon connects or a command arrives.
   Doorbell& poller_bell() { return poller_bell_; }
-  std::vector<uint64_t> TakeMemoryCommands();
+  // The ids of the waiting commands of one wire Command.
+  std::vector<uint64_t> TakeCommands(uint32_t command);
   // Adds encoded fields of AgentFrame to the next frame, unless too many are waiting.
   void Post(std::string_view encoded);
   void Complete(uint64_t command);
@@ -38,7 +39,7 @@ class Mailbox {
 
   // Begins or, with no features, ends a connection. Anything left from the last one is dropped.
   void SetWanted(uint64_t feature_bits);
-  void AddMemoryCommand(uint64_t command);
+  void AddCommand(uint32_t command, uint64_t id);
   std::string TakePosted();
   std::map<uint32_t, std::string> shortfalls() const;
   std::string_view perf_data() const;
@@ -48,7 +49,7 @@ class Mailbox {
   Doorbell poller_bell_;
   std::atomic<uint64_t> wanted_{0};
   mutable std::mutex mutex_;
-  std::vector<uint64_t> memory_commands_;
+  std::map<uint32_t, std::vector<uint64_t>> commands_;
   std::string posted_;
   std::map<uint32_t, std::string> shortfalls_;
   std::string_view perf_data_;

@@ -81,6 +81,7 @@ void Sender::Serve(Connection& connection) {
   SendFrame(connection);
   mailbox_.SetWanted(connection.Receive().feature_bits);
   trace_.statistics.Add(Statistic::kConnections);
+  trace_.sampler.bell().Ring();
   trace_.dictionary.Resend();
   metadata_commands_.clear();
 
@@ -109,7 +110,9 @@ void Sender::Obey(const DaemonFrame& frame) {
       if (metadata_commands_.size() < 256) metadata_commands_.push_back(frame.command_id);
       return;
     case fields::Command::COMMAND_READ_NATIVE_MEMORY:
-      return mailbox_.AddMemoryCommand(frame.command_id);
+    case fields::Command::COMMAND_LIST_THREADS:
+    case fields::Command::COMMAND_DUMP_THREADS:
+      return mailbox_.AddCommand(frame.command, frame.command_id);
     default:
       return;
   }
@@ -129,8 +132,11 @@ void Sender::Ship(Connection& connection, Round round) {
   std::ranges::sort(backlog_, {}, &EventBuffer::serial);
   std::vector<WaitEvent> open;
   if (round != Round::kEventsOnly) {
-    trace_.waits.ForEachOpenWait(
-        [&](WaitSlot&, uint32_t, const WaitEvent& wait) { open.push_back(wait); });
+    trace_.waits.ForEachOpenWait([&](WaitSlot&, uint32_t, const OpenWait& wait) {
+      if (wait.what != Waiting::kNotification) open.push_back(wait.event);
+    });
+    // For a wait that began just as the sampler fell asleep.
+    if (!open.empty()) trace_.sampler.Wake();
     const int64_t now_ns = NowNs();
     for (WaitEvent& wait : open) wait.duration_ns = now_ns - wait.start_ns;
   }

@@ -13,28 +13,33 @@ constexpr size_t kWindow = 16;
 bool LockClass::IsLock(JNIEnv* jni, jobject blocker) {
   if (is_lock.load(std::memory_order_relaxed)) return true;
   // An application's own synchronizer is a lock from when it is first seen with an owner.
-  if (!queue.HasOwner(jni, blocker)) return false;
+  if (queue.Owner(jni, blocker) == nullptr) return false;
   is_lock.store(true, std::memory_order_relaxed);
   return true;
 }
 
 void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
-  entry.is_lock = Extends(
+  entry.can_be_shared = Extends(
       jvmti_, jni, type,
-      {"Ljava/util/concurrent/locks/ReentrantLock$Sync;",
-       "Ljava/util/concurrent/locks/ReentrantReadWriteLock$Sync;",
+      {"Ljava/util/concurrent/locks/ReentrantReadWriteLock$Sync;",
        "Ljava/util/concurrent/locks/StampedLock;", "Ljava/util/concurrent/Semaphore$Sync;"});
+  entry.is_lock = entry.can_be_shared ||
+                  Extends(jvmti_, jni, type, {"Ljava/util/concurrent/locks/ReentrantLock$Sync;"});
   if (entry.is_lock || Extends(jvmti_, jni, type,
                                {"Ljava/util/concurrent/locks/AbstractQueuedSynchronizer;",
                                 "Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer;"})) {
     entry.queue.Init(jvmti_, jni, type);
+  } else if (Extends(
+                 jvmti_, jni, type,
+                 {"Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$ConditionObject;",
+                  "Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$ConditionObject;"})) {
+    entry.condition_lock = FindField(jvmti_, jni, type, {"this$0"});
   }
 }
 
 LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
   jclass type = jni->GetObjectClass(object);
-  jint hash = 0;
-  jvmti_->GetObjectHashCode(type, &hash);
+  const uint32_t hash = IdentityHash(jvmti_, type);
   for (size_t step = 0; step < kWindow && hash != 0; ++step) {
     LockClass& entry = entries_[(hash + step) % entries_.size()];
     uint32_t found = entry.hash.load(std::memory_order_relaxed);
@@ -44,7 +49,7 @@ LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
       Threw(jni);
       return entry;
     }
-    if (found != static_cast<uint32_t>(hash)) continue;
+    if (found != hash) continue;
     jweak known = entry.type.load(std::memory_order_acquire);
     // Another thread is still filling it in.
     if (known == nullptr) break;

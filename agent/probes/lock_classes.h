@@ -22,9 +22,13 @@ struct LockClass {
 
   std::atomic<uint32_t> hash;
   std::atomic<bool> is_lock;
+  // It can be held without recording an owner.
+  bool can_be_shared;
   // Stored last, when the rest is ready.
   std::atomic<jweak> type;
   LockQueue queue;
+  // For a Condition: the field that leads to its lock.
+  jfieldID condition_lock;
   // For each kind of wait: the dictionary's generation, over the id.
   std::array<std::atomic<uint64_t>, 3> ids;
 };
@@ -38,6 +42,10 @@ class LockClasses {
 
   // The dictionary id of `object`'s class with a wire WaitKind, or 0 if there is no room.
   uint32_t Id(JNIEnv* jni, jobject object, LockClass& entry, uint32_t kind);
+  uint32_t Id(JNIEnv* jni, jobject object, uint32_t kind) {
+    LockClass spare{};
+    return Id(jni, object, Of(jni, object, spare), kind);
+  }
 
  private:
   void Classify(JNIEnv* jni, jclass type, LockClass& entry);

@@ -1,14 +1,8 @@
 #include "agent/probes/lock_queue.h"
 
-#include "agent/jvm/references.h"
 #include "agent/jvm/reflection.h"
 
 namespace jvmtap::agent {
-namespace {
-
-constexpr int kLongestSearch = 4096;
-
-}  // namespace
 
 void LockQueue::Init(jvmtiEnv* jvmti, JNIEnv* jni, jclass type) {
   head_ = FindField(jvmti, jni, type, {"head", "whead"});
@@ -16,46 +10,51 @@ void LockQueue::Init(jvmtiEnv* jvmti, JNIEnv* jni, jclass type) {
   owner_ = FindField(jvmti, jni, type, {"exclusiveOwnerThread"});
 }
 
-bool LockQueue::HasOwner(JNIEnv* jni, jobject lock) const {
-  return owner_ != nullptr && jni->GetObjectField(lock, owner_) != nullptr;
+jthread LockQueue::Owner(JNIEnv* jni, jobject lock) const {
+  return owner_ == nullptr ? nullptr : jni->GetObjectField(lock, owner_);
 }
 
-bool LockQueue::InitNodeFields(jvmtiEnv* jvmti, JNIEnv* jni, jobject node) {
-  if (waiter_.load(std::memory_order_acquire) != nullptr) return true;
-  const Local<jclass> type(jni, jni->GetObjectClass(node));
-  jfieldID previous = FindField(jvmti, jni, type.get(), {"prev"});
-  jfieldID next = FindField(jvmti, jni, type.get(), {"next"});
-  jfieldID waiter = FindField(jvmti, jni, type.get(), {"waiter", "thread"});
-  if (previous == nullptr || next == nullptr || waiter == nullptr) return false;
-  previous_ = previous;
-  next_ = next;
-  waiter_ = waiter;
-  return true;
+jobject LockQueue::Tail(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock) {
+  jobject tail = tail_ == nullptr ? nullptr : jni->GetObjectField(lock, tail_);
+  if (tail == nullptr || waiter_.load(std::memory_order_acquire) != nullptr) return tail;
+  const Local<jclass> type(jni, jni->GetObjectClass(tail));
+  previous_ = FindField(jvmti, jni, type.get(), {"prev"});
+  next_ = FindField(jvmti, jni, type.get(), {"next"});
+  status_ = FindField(jvmti, jni, type.get(), {"status", "waitStatus"});
+  marks_previous_ = FindField(jvmti, jni, type.get(), {"thread"}) != nullptr;
+  if (previous_ == nullptr || next_ == nullptr || status_ == nullptr) return nullptr;
+  waiter_ = FindField(jvmti, jni, type.get(), {"waiter", "thread"});
+  return waiter_ != nullptr ? tail : nullptr;
+}
+
+jthread LockQueue::FirstAsleep(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock) {
+  if (Tail(jvmti, jni, lock) == nullptr) return nullptr;
+  jobject head = jni->GetObjectField(lock, head_);
+  jobject first = head == nullptr ? nullptr : jni->GetObjectField(head, next_);
+  if (first == nullptr) return nullptr;
+  const bool asleep = marks_previous_ ? jni->GetIntField(head, status_) == -1
+                                      : (jni->GetIntField(first, status_) & 1) != 0;
+  return asleep ? jni->GetObjectField(first, waiter_) : nullptr;
 }
 
 uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, jthread thread) {
-  jobject tail = tail_ == nullptr ? nullptr : jni->GetObjectField(lock, tail_);
-  if (tail == nullptr || !InitNodeFields(jvmti, jni, tail)) return 0;
+  jobject tail = Tail(jvmti, jni, lock);
+  if (tail == nullptr) return 0;
   const auto is_ours = [&](jobject node) {
     return node != nullptr &&
-           jni->IsSameObject(Local<>(jni, jni->GetObjectField(node, waiter_)).get(), thread);
-  };
-  const auto identity = [&](jobject node) {
-    jint hash = 0;
-    jvmti->GetObjectHashCode(node, &hash);
-    return static_cast<uint32_t>(hash);
+           jni->IsSameObject(jni->GetObjectField(node, waiter_), thread) == JNI_TRUE;
   };
   // A thread first parks at or near the tail, and parks again at the head after losing to a barger.
-  if (is_ours(tail)) return identity(tail);
+  if (is_ours(tail)) return IdentityHash(jvmti, tail);
   jobject head = jni->GetObjectField(lock, head_);
   jobject first = head == nullptr ? nullptr : jni->GetObjectField(head, next_);
-  if (is_ours(first)) return identity(first);
-  Local<> node(jni, jni->GetObjectField(tail, previous_));
-  for (int step = 0; node && step < kLongestSearch; ++step) {
-    if (is_ours(node.get())) return identity(node.get());
-    node.Reset(jni->GetObjectField(node.get(), previous_));
-  }
-  return 0;
+  if (is_ours(first)) return IdentityHash(jvmti, first);
+  uint32_t found = 0;
+  Search(jvmti, jni, lock, [&](jobject node, jthread queued) {
+    if (jni->IsSameObject(queued, thread) == JNI_TRUE) found = IdentityHash(jvmti, node);
+    return found != 0;
+  });
+  return found;
 }
 
 }  // namespace jvmtap::agent

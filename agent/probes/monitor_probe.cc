@@ -4,13 +4,33 @@
 
 namespace jvmtap::agent {
 
-void MonitorProbe::OnEnter(JNIEnv* jni, jthread thread, jobject lock) {
+void MonitorProbe::Begin(JNIEnv* jni, jthread thread, jobject lock, Waiting what,
+                         uintptr_t address) {
   const int64_t now_ns = NowNs();
-  LockClasses& classes = recorder_.classes();
-  LockClass spare{};
-  const uint32_t lock_class =
-      classes.Id(jni, lock, classes.Of(jni, lock, spare), fields::WaitKind::WAIT_KIND_MONITOR);
-  recorder_.Begin(jni, {now_ns, thread, lock, lock_class, 0});
+  recorder_.Begin(jni, {now_ns, thread, lock,
+                        recorder_.classes().Id(jni, lock, fields::WaitKind::WAIT_KIND_MONITOR),
+                        what, pins_, 0, address});
+}
+
+void MonitorProbe::OnEnter(JNIEnv* jni, jthread thread, jobject lock) {
+  Begin(jni, thread, lock, Waiting::kMonitor, monitors_ != nullptr ? monitors_->Pending(jni) : 0);
+}
+
+void MonitorProbe::OnWait(JNIEnv* jni, jthread thread, jobject lock) {
+  Begin(jni, thread, lock, Waiting::kNotification,
+        monitors_ != nullptr ? monitors_->threads().Of(jni) : 0);
+}
+
+void MonitorProbe::OnWaited(JNIEnv* jni, jthread thread, jobject lock, bool timed_out) {
+  WaitSlot* slot = recorder_.Current(jni, thread);
+  if (slot == nullptr) return;
+  const OpenWait wait = slot->wait.Last();
+  if (wait.what != Waiting::kNotification) return;
+  recorder_.End(jni, thread, slot);
+  if (!timed_out) recorder_.trace().sampler.NoteNotification();
+  // The JVM's own waits, such as for a class to be initialised, report only their end.
+  if (wait.event.lock_hash == recorder_.IdentityOf(lock))
+    recorder_.EndOther(jni, thread, lock, wait.event.start_ns, pins_);
 }
 
 }  // namespace jvmtap::agent

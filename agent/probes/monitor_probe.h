@@ -1,21 +1,33 @@
-// Records contended monitor entries, on the thread that waits.
+// Records contended monitor entries and Object.wait, on the thread that waits.
 #pragma once
 
 #include <jvmti.h>
 
+#include "agent/hotspot/monitors.h"
 #include "agent/probes/wait_recorder.h"
 
 namespace jvmtap::agent {
 
 class MonitorProbe {
  public:
-  explicit MonitorProbe(WaitRecorder& recorder) : recorder_(recorder) {}
+  // `monitors` may be null.
+  MonitorProbe(WaitRecorder& recorder, const Monitors* monitors, int java_major)
+      : recorder_(recorder), monitors_(monitors), pins_(java_major < 24) {}
 
   void OnEnter(JNIEnv* jni, jthread thread, jobject lock);
-  void OnEntered(JNIEnv* jni, jthread thread) { recorder_.End(recorder_.Current(jni, thread)); }
+  void OnEntered(JNIEnv* jni, jthread thread) {
+    recorder_.End(jni, thread, recorder_.Current(jni, thread));
+  }
+  void OnWait(JNIEnv* jni, jthread thread, jobject lock);
+  void OnWaited(JNIEnv* jni, jthread thread, jobject lock, bool timed_out);
 
  private:
+  void Begin(JNIEnv* jni, jthread thread, jobject lock, Waiting what, uintptr_t address);
+
   WaitRecorder& recorder_;
+  const Monitors* monitors_;
+  // Whether a virtual thread keeps its carrier while it waits on a monitor.
+  const bool pins_;
 };
 
 }  // namespace jvmtap::agent

@@ -40,10 +40,14 @@ NativeMemoryProbe::NativeMemoryProbe(const Internal<Management>& management, int
 
 int64_t NativeMemoryProbe::Poll(JNIEnv* jni) {
   if (!mailbox_.Wanted(fields::Feature::FEATURE_NATIVE_MEMORY)) return Doorbell::kForever;
-  const std::vector<uint64_t> commands = mailbox_.TakeMemoryCommands();
+  const std::vector<uint64_t> commands =
+      mailbox_.TakeCommands(fields::Command::COMMAND_READ_NATIVE_MEMORY);
+  if (commands.empty() && NowNs() < due_ns_) return due_ns_;
   mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY, Read(jni));
   for (const uint64_t command : commands) mailbox_.Complete(command);
-  return tracking_off_ || management_.get() == nullptr ? Doorbell::kForever : NowNs() + kSecondNs;
+  due_ns_ =
+      tracking_off_ || management_.get() == nullptr ? Doorbell::kForever : NowNs() + kSecondNs;
+  return due_ns_;
 }
 
 std::string NativeMemoryProbe::Read(JNIEnv* jni) {

@@ -27,6 +27,7 @@ class NativeMemoryProbe {
   const char* command_;
   Mailbox& mailbox_;
   bool tracking_off_ = false;
+  int64_t due_ns_ = 0;
 };
 
 }  // namespace jvmtap::agent

@@ -4,18 +4,66 @@
 
 namespace jvmtap::agent {
 
-WaitSlot* ParkProbe::BeforePark(JNIEnv* jni) {
-  jthread thread = nullptr;
-  if (jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || thread == nullptr) return nullptr;
-  jobject lock = recorder_.threads().Blocker(jni, thread);
-  if (lock == nullptr) return nullptr;
+ParkProbe::Park ParkProbe::Begin(JNIEnv* jni, jthread thread, bool pins) {
+  jobject blocker = recorder_.threads().Blocker(jni, thread);
+  if (blocker == nullptr) {
+    // A mere sleep, which matters only if it keeps a carrier.
+    const bool pinned = pins && recorder_.threads().IsVirtual(jni, thread);
+    return pinned ? Park{thread, nullptr, thread, NowNs()} : Park{};
+  }
   LockClasses& classes = recorder_.classes();
   LockClass spare{};
-  LockClass& entry = classes.Of(jni, lock, spare);
-  if (!entry.IsLock(jni, lock)) return nullptr;
-  return recorder_.Begin(
-      jni, {NowNs(), thread, lock, classes.Id(jni, lock, entry, fields::WaitKind::WAIT_KIND_LOCK),
-            entry.queue.Acquisition(jvmti_, jni, lock, thread)});
+  LockClass& entry = classes.Of(jni, blocker, spare);
+  if (!entry.IsLock(jni, blocker))
+    return {thread, nullptr, blocker, NowNs(), entry.condition_lock != nullptr};
+  return {thread,
+          recorder_.Begin(
+              jni, {NowNs(), thread, blocker,
+                    classes.Id(jni, blocker, entry, fields::WaitKind::WAIT_KIND_LOCK),
+                    Waiting::kLock, pins, entry.queue.Acquisition(jvmti_, jni, blocker, thread)})};
+}
+
+ParkProbe::Park ParkProbe::BeforePark(JNIEnv* jni) {
+  jthread thread = nullptr;
+  if (jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || thread == nullptr) return {};
+  return Begin(jni, thread, true);
+}
+
+void ParkProbe::AfterPark(JNIEnv* jni, const Park& park, int64_t timeout_ns) {
+  if (park.thread == nullptr) return;
+  if (park.other == nullptr) return recorder_.End(jni, park.thread, park.slot);
+  if (park.is_condition && (timeout_ns == 0 || NowNs() - park.start_ns < timeout_ns)) {
+    recorder_.trace().sampler.NoteNotification();
+  }
+  recorder_.EndOther(jni, park.thread, park.other, park.start_ns, true);
+}
+
+void ParkProbe::OnUnmount(JNIEnv* jni, jthread thread) {
+  // It waits on a monitor.
+  if (recorder_.Current(jni, thread) != nullptr) return;
+  const Park park = Begin(jni, thread, false);
+  if (park.slot != nullptr) return;
+  recorder_.virtual_threads().Enter(
+      jni, VirtualThreads::PlaceOfUnmounted(recorder_.threads().Id(jni, thread)), thread);
+  // The start has to be kept somewhere that outlasts this carrier.
+  if (park.other != nullptr)
+    jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(park.start_ns));
+}
+
+void ParkProbe::OnMount(JNIEnv* jni, jthread thread) {
+  if (WaitSlot* slot = recorder_.Current(jni, thread)) {
+    if (slot->wait.Last().what == Waiting::kLock) recorder_.End(jni, thread, slot);
+    return;
+  }
+  recorder_.virtual_threads().Leave(
+      jni, VirtualThreads::PlaceOfUnmounted(recorder_.threads().Id(jni, thread)), thread);
+  jobject blocker = recorder_.threads().Blocker(jni, thread);
+  void* start_ns = nullptr;
+  if (blocker == nullptr || jvmti_->GetThreadLocalStorage(thread, &start_ns) != JVMTI_ERROR_NONE ||
+      start_ns == nullptr)
+    return;
+  jvmti_->SetThreadLocalStorage(thread, nullptr);
+  recorder_.EndOther(jni, thread, blocker, reinterpret_cast<int64_t>(start_ns), false);
 }
 
 }  // namespace jvmtap::agent

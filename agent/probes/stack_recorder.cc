@@ -78,6 +78,20 @@ uint32_t StackRecorder::Walk(JNIEnv* jni, const RawStack* raw, KnownStack matche
   return known.id;
 }
 
+uint32_t StackRecorder::RecordOther(JNIEnv* jni, jthread thread,
+                                    const std::function<bool()>& still_wanted) {
+  // The frames may return at any time. Their classes can then be half unloaded after two pauses,
+  // and asking for a name would crash the JVM.
+  const uint64_t collections = collections_;
+  std::array<jvmtiFrameInfo, kMaxFrames + 1> buffer;
+  jint count = 0;
+  const jvmtiError error = jvmti_->GetStackTrace(thread, 0, buffer.size(), buffer.data(), &count);
+  if (!still_wanted() || error != JVMTI_ERROR_NONE || count == 0) return 0;
+  const std::span frames(buffer.data(), std::min<size_t>(count, kMaxFrames));
+  Dictionary::Writer writer(trace_.dictionary);
+  return InternStack(jni, writer, frames, count > std::ssize(frames), collections);
+}
+
 void StackRecorder::Learn(Dictionary::Writer& writer, RawStack raw,
                           std::span<const jvmtiFrameInfo> frames, KnownStack known) {
   for (size_t i = 0; i < kScratchCount; ++i) {
@@ -90,10 +104,12 @@ void StackRecorder::Learn(Dictionary::Writer& writer, RawStack raw,
 }
 
 uint32_t StackRecorder::InternStack(JNIEnv* jni, Dictionary::Writer& writer,
-                                    std::span<const jvmtiFrameInfo> frames, bool truncated) {
+                                    std::span<const jvmtiFrameInfo> frames, bool truncated,
+                                    std::optional<uint64_t> collections) {
   // The frame ids, then whether the stack is truncated.
   std::array<uint32_t, kMaxFrames + 1> ids;
   for (size_t i = 0; i < frames.size(); ++i) {
+    if (collections && *collections != collections_) return 0;
     ids[i] = InternFrame(jni, writer, frames[i]);
     if (ids[i] == 0) return 0;
   }
@@ -115,8 +131,8 @@ uint32_t StackRecorder::InternFrame(JNIEnv* jni, Dictionary::Writer& writer,
   return method == 0 ? 0 : writer.Add(DefinitionKind::kFrame, key, {method, LineOf(frame)});
 }
 
-// HotSpot never gives a jmethodID to another method. The names are taken now, while a frame keeps
-// the class loaded.
+// HotSpot never gives a jmethodID to another method. The names are taken now, while the class is
+// still loaded.
 uint32_t StackRecorder::InternMethod(JNIEnv* jni, Dictionary::Writer& writer, jmethodID method) {
   const std::string_view key = BytesOf<jmethodID>({&method, 1});
   if (const uint32_t id = writer.Find(DefinitionKind::kMethod, key)) return id;

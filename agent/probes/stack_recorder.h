@@ -6,6 +6,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "agent/hotspot/frame_walker.h"
@@ -24,6 +26,14 @@ class StackRecorder {
   // The calling thread's stack, or 0 if it is unknown.
   uint32_t RecordCurrent(JNIEnv* jni, bool is_virtual);
 
+  // Another thread's stack, or 0 if it is unknown or `still_wanted()`, which is asked as soon as
+  // the stack has been taken, says no. It stops that thread briefly, and on JDK 8 and 11 all
+  // threads.
+  uint32_t RecordOther(JNIEnv* jni, jthread thread, const std::function<bool()>& still_wanted);
+
+  // To be called at each pause of the collector.
+  void OnCollection() { ++collections_; }
+
  private:
   static constexpr size_t kScratchCount = 4;
   static constexpr size_t kScratchWords = 4096;
@@ -33,8 +43,10 @@ class StackRecorder {
   uint32_t Walk(JNIEnv* jni, const RawStack* raw, KnownStack matched);
   void Learn(Dictionary::Writer& writer, RawStack raw, std::span<const jvmtiFrameInfo> frames,
              KnownStack known);
+  // Gives up if `collections` is set and no longer current.
   uint32_t InternStack(JNIEnv* jni, Dictionary::Writer& writer,
-                       std::span<const jvmtiFrameInfo> frames, bool truncated);
+                       std::span<const jvmtiFrameInfo> frames, bool truncated,
+                       std::optional<uint64_t> collections = {});
   uint32_t InternFrame(JNIEnv* jni, Dictionary::Writer& writer, const jvmtiFrameInfo& frame);
   uint32_t InternMethod(JNIEnv* jni, Dictionary::Writer& writer, jmethodID method);
   uint32_t LineOf(const jvmtiFrameInfo& frame);
@@ -43,6 +55,7 @@ class StackRecorder {
   Trace& trace_;
   const FrameWalker* walker_;
   const bool verify_;
+  std::atomic<uint64_t> collections_{0};
   std::atomic<int> self_checks_left_{256};
   // One wrong stack ends all reuse.
   std::atomic<bool> self_check_failed_{false};

@@ -1,6 +1,9 @@
 #include "agent/probes/wait_recorder.h"
 
+#include <pthread.h>
+
 #include "agent/jvm/references.h"
+#include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {
 namespace {
@@ -8,58 +11,125 @@ namespace {
 // Threads get renamed, and reading the name costs as much as the rest of an event.
 constexpr int64_t kNameLifetimeNs = 10 * kMillisecondNs;
 
+uint8_t KindOf(bool is_virtual, bool pins) {
+  if (!is_virtual) return fields::ThreadKind::THREAD_KIND_UNSPECIFIED;
+  return pins ? fields::ThreadKind::THREAD_KIND_PINNED : fields::ThreadKind::THREAD_KIND_VIRTUAL;
+}
+
 }  // namespace
 
-WaitRecorder::WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks)
+WaitRecorder::WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks,
+                           const Monitors* monitors, int64_t other_threshold_ns)
     : jvmti_(jvmti),
       trace_(trace),
       stacks_(stacks),
       threads_(jvmti, jni),
-      classes_(jvmti, trace.dictionary) {}
+      classes_(jvmti, trace.dictionary),
+      virtual_threads_(jvmti, jni, threads_, monitors),
+      other_threshold_ns_(other_threshold_ns) {}
 
-WaitSlot* WaitRecorder::Begin(JNIEnv* jni, const WaitStart& start) {
-  trace_.statistics.Add(Statistic::kObserved);
+WaitSlot* WaitRecorder::Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& wait) {
   const int64_t thread = threads_.Id(jni, start.thread);
-  WaitSlot* slot = nullptr;
-  if (thread != 0) {
-    slot = trace_.waits.Reclaim(thread);
-    if (slot == nullptr)
-      slot = trace_.waits.ClaimNew(thread, threads_.IsVirtual(jni, start.thread));
-  }
+  if (thread == 0) return nullptr;
+  WaitSlot* slot = trace_.waits.Reclaim(thread);
   if (slot == nullptr) {
-    trace_.statistics.Add(Statistic::kDroppedNoSlot);
-    return nullptr;
+    // An Object.wait that throws at once reports its start but not its end.
+    End(jni, start.thread, trace_.waits.Claimed(thread));
+    slot = trace_.waits.Reclaim(thread);
   }
+  if (slot == nullptr) slot = trace_.waits.ClaimNew(thread, threads_.IsVirtual(jni, start.thread));
+  if (slot == nullptr) return nullptr;
 
   WaitSlot::Memory& memory = slot->memory;
-  WaitEvent wait = slot->wait.Last();
+  wait = {slot->wait.Last().event, start.what, 0, start.address};
+  WaitEvent& event = wait.event;
   if (start.acquisition == 0 || start.acquisition != memory.acquisition)
-    wait.start_ns = start.now_ns;
+    event.start_ns = start.now_ns;
   memory.acquisition = start.acquisition;
+  event.thread = thread;
+  event.lock_class = start.lock_class;
+  event.lock_hash = IdentityHash(jvmti_, start.lock);
+  if (start.what != Waiting::kLock && (start.pins || !memory.is_virtual)) {
+    pthread_getcpuclockid(pthread_self(), &wait.cpu_clock);
+  }
+  // The thread holds the monitor, and most such waits are never recorded.
+  if (start.what == Waiting::kNotification) return slot;
+
   const uint32_t generation = trace_.dictionary.generation();
-  if (memory.name_generation != generation || start.now_ns - memory.named_at_ns > kNameLifetimeNs) {
-    wait.thread_name = ThreadName(jni, start.thread, memory.is_virtual);
+  const uint8_t kind = KindOf(memory.is_virtual, start.pins);
+  if (memory.name_generation != generation || memory.name_kind != kind ||
+      start.now_ns - memory.named_at_ns > kNameLifetimeNs) {
+    event.thread_name = ThreadName(jni, start.thread, kind);
     memory.name_generation = generation;
+    memory.name_kind = kind;
     memory.named_at_ns = start.now_ns;
   }
-  jint lock_hash = 0;
-  jvmti_->GetObjectHashCode(start.lock, &lock_hash);
-  wait.thread = thread;
-  wait.lock_class = start.lock_class;
-  wait.lock_hash = lock_hash;
-  wait.stack = stacks_.RecordCurrent(jni, memory.is_virtual);
-  trace_.waits.Begin(*slot, wait);
+  event.stack = stacks_.RecordCurrent(jni, memory.is_virtual);
   return slot;
 }
 
-uint32_t WaitRecorder::ThreadName(JNIEnv* jni, jthread thread, bool is_virtual) {
+WaitSlot* WaitRecorder::Begin(JNIEnv* jni, const WaitStart& start) {
+  const bool is_event = start.what != Waiting::kNotification;
+  if (is_event) trace_.statistics.Add(Statistic::kObserved);
+  OpenWait wait;
+  WaitSlot* slot = Prepare(jni, start, wait);
+  if (slot == nullptr) {
+    if (is_event) trace_.statistics.Add(Statistic::kDroppedNoSlot);
+    return nullptr;
+  }
+  if (slot->memory.is_virtual) {
+    virtual_threads_.Enter(jni, VirtualThreads::PlaceOfWaiter(trace_.waits.IndexOf(*slot)),
+                           start.thread);
+  }
+  trace_.waits.Begin(*slot, wait);
+  if (is_event) trace_.sampler.Wake();
+  return slot;
+}
+
+void WaitRecorder::End(JNIEnv* jni, jthread thread, WaitSlot* slot) {
+  if (slot == nullptr) return;
+  const int64_t now_ns = NowNs();
+  if (slot->memory.is_virtual) {
+    virtual_threads_.Leave(jni, VirtualThreads::PlaceOfWaiter(trace_.waits.IndexOf(*slot)), thread);
+  }
+  if (slot->wait.Last().what == Waiting::kNotification) {
+    trace_.waits.Cancel(*slot, now_ns);
+  } else {
+    trace_.waits.End(*slot, now_ns);
+  }
+}
+
+void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns,
+                            bool pins) {
+  const int64_t now_ns = NowNs();
+  if (now_ns - start_ns < other_threshold_ns_) return;
+  // Thread.stop can end a wait with an exception, with which no other JNI call may be made.
+  const PendingException pending(jni);
+  trace_.statistics.Add(Statistic::kObserved);
+  const uint32_t lock_class = classes_.Id(jni, object, fields::WaitKind::WAIT_KIND_OTHER);
+  OpenWait wait;
+  WaitSlot* slot = Prepare(jni, {now_ns, thread, object, lock_class, Waiting::kLock, pins}, wait);
+  if (slot == nullptr) return trace_.statistics.Add(Statistic::kDroppedNoSlot);
+  wait.event.start_ns = start_ns;
+  // So that no scan takes it for a blocked thread in the moment that it is published.
+  wait.what = Waiting::kNotification;
+  trace_.waits.Begin(*slot, wait);
+  trace_.waits.End(*slot, now_ns);
+}
+
+Party WaitRecorder::Identify(JNIEnv* jni, jthread thread) {
+  return {threads_.Id(jni, thread),
+          ThreadName(jni, thread, KindOf(threads_.IsVirtual(jni, thread), false))};
+}
+
+uint32_t WaitRecorder::ThreadName(JNIEnv* jni, jthread thread, uint32_t kind) {
   jvmtiThreadInfo info{};
   if (jvmti_->GetThreadInfo(thread, &info) != JVMTI_ERROR_NONE) return 0;
   const Allocated<char> name(jvmti_, info.name);
   const Local<> group(jni, info.thread_group);
   const Local<> loader(jni, info.context_class_loader);
   return Dictionary::Writer(trace_.dictionary)
-      .Tagged(DefinitionKind::kThreadName, name.text(), is_virtual ? 1 : 0);
+      .Tagged(DefinitionKind::kThreadName, name.text(), kind);
 }
 
 }  // namespace jvmtap::agent

@@ -6,9 +6,12 @@
 
 #include <cstdint>
 
+#include "agent/hotspot/monitors.h"
 #include "agent/jvm/java_threads.h"
+#include "agent/link/frame_builder.h"
 #include "agent/probes/lock_classes.h"
 #include "agent/probes/stack_recorder.h"
+#include "agent/probes/virtual_threads.h"
 #include "agent/trace/clock.h"
 #include "agent/trace/trace.h"
 
@@ -19,35 +22,55 @@ struct WaitStart {
   jthread thread;
   jobject lock;
   uint32_t lock_class;
+  Waiting what;
+  // Whether a virtual thread would keep its carrier.
+  bool pins;
   // A wait with the same non-zero value as the thread's previous one continues it.
-  uint32_t acquisition;
+  uint32_t acquisition = 0;
+  // For OpenWait.
+  uintptr_t address = 0;
 };
 
 class WaitRecorder {
  public:
-  WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks);
+  // Waits for anything but a lock are recorded if they last `other_threshold_ns`. `monitors` may be
+  // null.
+  WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks,
+               const Monitors* monitors, int64_t other_threshold_ns);
 
   // Returns what to pass to End, which is null if the wait had to be dropped.
   WaitSlot* Begin(JNIEnv* jni, const WaitStart& start);
-  void End(WaitSlot* slot) {
-    if (slot != nullptr) trace_.waits.End(*slot, NowNs());
-  }
+  void End(JNIEnv* jni, jthread thread, WaitSlot* slot);
   // What Begin returned to `thread`, for a probe that cannot keep it.
   WaitSlot* Current(JNIEnv* jni, jthread thread) {
     return trace_.waits.Claimed(threads_.Id(jni, thread));
   }
 
+  // A wait that began at `start_ns` for `object`, which is not a lock, has ended.
+  void EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns, bool pins);
+
+  // The id and name of any thread, for any thread.
+  Party Identify(JNIEnv* jni, jthread thread);
+
+  uint32_t IdentityOf(jobject object) const { return IdentityHash(jvmti_, object); }
   const JavaThreads& threads() const { return threads_; }
   LockClasses& classes() { return classes_; }
+  VirtualThreads& virtual_threads() { return virtual_threads_; }
+  StackRecorder& stacks() { return stacks_; }
+  Trace& trace() { return trace_; }
 
  private:
-  uint32_t ThreadName(JNIEnv* jni, jthread thread, bool is_virtual);
+  // Claims a slot and fills in `wait`, which is not yet published.
+  WaitSlot* Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& wait);
+  uint32_t ThreadName(JNIEnv* jni, jthread thread, uint32_t kind);
 
   jvmtiEnv* jvmti_;
   Trace& trace_;
   StackRecorder& stacks_;
   JavaThreads threads_;
   LockClasses classes_;
+  VirtualThreads virtual_threads_;
+  const int64_t other_threshold_ns_;
 };
 
 }  // namespace jvmtap::agent

@@ -32,6 +32,9 @@ namespace jvmtap::agent {
   X(kSentBytes, "sent_bytes")                 \
   X(kConnections, "connections")              \
   X(kGenerations, "metadata_resets")          \
+  X(kOwnerRounds, "owner_sampling_rounds")    \
+  X(kOwnerStacks, "owner_stacks_taken")       \
+  X(kOwnerStackNs, "owner_stack_time_ns")     \
   X(kCpuNs, "agent_threads_cpu_ns")
 
 enum class Statistic : uint8_t {

@@ -5,6 +5,7 @@
 #include "agent/trace/buffer_pool.h"
 #include "agent/trace/dictionary.h"
 #include "agent/trace/doorbell.h"
+#include "agent/trace/sampler_alarm.h"
 #include "agent/trace/statistics.h"
 #include "agent/trace/wait_table.h"
 
@@ -22,6 +23,7 @@ struct Trace {
 
   Statistics statistics;
   Doorbell sender_bell;
+  SamplerAlarm sampler;
   BufferPool buffers;
   WaitTable waits;
   Dictionary dictionary;

@@ -39,7 +39,7 @@ WaitSlot* WaitTable::ClaimNew(int64_t thread, bool is_virtual) {
     int64_t oldest_ns = INT64_MAX;
     for (size_t step = 0; step < kWindow && oldest_ns != 0; ++step) {
       WaitSlot& slot = Place(thread, step);
-      if (is_virtual && slots_.IndexOf(&slot) % 4 != 0) continue;
+      if (is_virtual && slots_.IndexOf(&slot) % kVirtualStride != 0) continue;
       const uint64_t state = slot.state.load(std::memory_order_relaxed);
       const int64_t used_ns = slot.last_used_ns.load(std::memory_order_relaxed);
       if ((state & kClaimed) != 0 || used_ns >= oldest_ns) continue;
@@ -70,9 +70,10 @@ EventBuffer* WaitTable::WithRoom(EventBuffer* buffer) {
   return pool_.Take();
 }
 
-void WaitTable::Begin(WaitSlot& slot, const WaitEvent& wait) {
+void WaitTable::Begin(WaitSlot& slot, const OpenWait& wait) {
   MarkActive(slot);
-  if (!slot.memory.buffer_has_room || slot.buffer.load(std::memory_order_relaxed) == nullptr) {
+  if (wait.what != Waiting::kNotification &&
+      (!slot.memory.buffer_has_room || slot.buffer.load(std::memory_order_relaxed) == nullptr)) {
     EventBuffer* buffer = WithRoom(slot.buffer.exchange(nullptr, std::memory_order_acquire));
     slot.buffer.store(buffer, std::memory_order_release);
   }
@@ -84,16 +85,37 @@ void WaitTable::End(WaitSlot& slot, int64_t now_ns) {
   slot.wait.Withdraw();
   if (EventBuffer* buffer = WithRoom(slot.buffer.exchange(nullptr, std::memory_order_acquire))) {
     WaitEvent& event = buffer->events[buffer->count++];
-    event = slot.wait.Last();
+    event = slot.wait.Last().event;
     event.duration_ns = now_ns - event.start_ns;
     slot.memory.buffer_has_room = buffer->count < EventBuffer::kCapacity;
     slot.buffer.store(buffer, std::memory_order_release);
   } else {
     statistics_.Add(Statistic::kDroppedNoBuffer);
   }
+  Release(slot, now_ns);
+}
+
+void WaitTable::Cancel(WaitSlot& slot, int64_t now_ns) {
+  slot.wait.Withdraw();
+  Release(slot, now_ns);
+}
+
+void WaitTable::Release(WaitSlot& slot, int64_t now_ns) {
   slot.last_used_ns.store(now_ns, std::memory_order_relaxed);
   slot.state.store(slot.state.load(std::memory_order_relaxed) & ~kClaimed,
                    std::memory_order_release);
+}
+
+std::optional<OpenWait> WaitTable::WaitOf(int64_t thread) {
+  const WaitSlot* slot = Find(thread);
+  const std::optional<OpenWait> wait =
+      slot != nullptr ? slot->wait.Read(slot->wait.version()) : std::nullopt;
+  return wait && wait->event.thread == thread ? wait : std::nullopt;
+}
+
+uint32_t WaitTable::VersionOf(int64_t thread) {
+  const WaitSlot* slot = Find(thread);
+  return slot != nullptr ? slot->wait.version() : 0;
 }
 
 void WaitTable::ReclaimBuffers(std::vector<EventBuffer*>& buffers) {

@@ -10,6 +10,8 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <ctime>
+#include <optional>
 #include <vector>
 
 #include "agent/trace/buffer_pool.h"
@@ -19,13 +21,30 @@
 
 namespace jvmtap::agent {
 
+enum class Waiting : uint32_t {
+  kMonitor,
+  kLock,
+  // In Object.wait, which becomes an event only if it ends up long.
+  kNotification,
+};
+
+// A wait in progress, with what the owner sampler needs to follow it.
+struct OpenWait {
+  WaitEvent event;
+  Waiting what;
+  // The CPU clock of the OS thread that is blocked, or 0 if there is none.
+  clockid_t cpu_clock;
+  // The JVM's record of the monitor, or for kNotification of the thread; 0 if it is unknown.
+  uintptr_t address;
+};
+
 struct alignas(64) WaitSlot {
   // The thread id, shifted left over WaitTable's flags.
   std::atomic<uint64_t> state;
   // Whoever exchanges a buffer out of here owns it.
   std::atomic<EventBuffer*> buffer;
   // Published while the thread waits.
-  Seqlock<WaitEvent> wait;
+  Seqlock<OpenWait> wait;
   std::atomic<int64_t> last_used_ns;
 
   // The rest is what the claimant remembers between its waits.
@@ -33,6 +52,7 @@ struct alignas(64) WaitSlot {
     int64_t named_at_ns;
     uint32_t name_generation;
     uint32_t acquisition;
+    uint8_t name_kind;
     bool is_virtual;
     bool buffer_has_room;
   } memory;
@@ -41,6 +61,8 @@ struct alignas(64) WaitSlot {
 class WaitTable {
  public:
   static constexpr size_t kSlots = 16384;
+  // Virtual threads get only slots whose index is a multiple of this.
+  static constexpr size_t kVirtualStride = 4;
 
   WaitTable(BufferPool& pool, Statistics& statistics);
 
@@ -54,9 +76,19 @@ class WaitTable {
   // The slot that `thread` has claimed, or null.
   WaitSlot* Claimed(int64_t thread);
   // Publishes the wait, and does now whatever End would otherwise do while holding the lock.
-  void Begin(WaitSlot& slot, const WaitEvent& wait);
+  void Begin(WaitSlot& slot, const OpenWait& wait);
   // Records the wait, or counts it as dropped, and gives up the claim.
   void End(WaitSlot& slot, int64_t now_ns);
+  // Gives up the claim without recording anything.
+  void Cancel(WaitSlot& slot, int64_t now_ns);
+
+  // For any thread.
+
+  // The wait that `thread` is in, if any.
+  std::optional<OpenWait> WaitOf(int64_t thread);
+  // Differs for each wait and park of `thread`.
+  uint32_t VersionOf(int64_t thread);
+  size_t IndexOf(const WaitSlot& slot) const { return slots_.IndexOf(&slot); }
 
   // The following are for agent threads.
 
@@ -88,6 +120,7 @@ class WaitTable {
     return slots_[(static_cast<size_t>(thread) + step * step * 4 + step) % kSlots];
   }
   WaitSlot* Find(int64_t thread);
+  void Release(WaitSlot& slot, int64_t now_ns);
   void MarkActive(WaitSlot& slot);
   EventBuffer* WithRoom(EventBuffer* buffer);
 

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "client/render/text.h"
@@ -80,7 +81,7 @@ std::string StateName(const v1::Jvm& jvm) {
 
 std::vector<std::string> LossNotes(const v1::EventAccount& events) {
   std::vector<std::string> notes;
-  const auto add = [&](uint64_t count, const char* why) {
+  const auto add = [&](int64_t count, const char* why) {
     if (count == 0) return;
     notes.push_back(absl::StrCat(render::Count(count), " of ", render::Count(events.observed()),
                                  " events since the JVM started are missing: ", why));
@@ -88,6 +89,16 @@ std::vector<std::string> LossNotes(const v1::EventAccount& events) {
   add(events.dropped_no_buffer(), "the agent's buffers were full, as when no daemon is running");
   add(events.dropped_no_slot(), "too many threads were waiting at once");
   add(events.dropped_in_transit(), "they went to an earlier daemon or with a broken connection");
+  return notes;
+}
+
+std::vector<std::string> MissingNotes(
+    const google::protobuf::RepeatedPtrField<v1::Feature>& missing) {
+  std::vector<std::string> notes;
+  for (const v1::Feature& feature : missing) {
+    notes.push_back(absl::StrCat("no ", absl::StrReplaceAll(feature.name(), {{"_", " "}}), ": ",
+                                 feature.unavailable()));
+  }
   return notes;
 }
 

@@ -73,12 +73,17 @@ std::string Title(const v1::Jvm& jvm);
 std::string StateName(const v1::Jvm& jvm);
 // One for each way in which events were lost.
 std::vector<std::string> LossNotes(const v1::EventAccount& events);
+// One for each feature.
+std::vector<std::string> MissingNotes(
+    const google::protobuf::RepeatedPtrField<v1::Feature>& missing);
 
 Command RunCommand();
 Command PsCommand();
 Command StatusCommand();
 Command CountersCommand();
 Command LocksCommand();
+Command DeadlocksCommand();
+Command ThreadsCommand();
 Command MemoryCommand();
 
 }  // namespace jvmtap::cli

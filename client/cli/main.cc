@@ -49,7 +49,8 @@ int Fail(int exit_status, std::string_view message) {
 
 int Main(int argc, char** argv) {
   const std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
-                                         CountersCommand(), LocksCommand(), MemoryCommand()};
+                                         CountersCommand(), LocksCommand(), DeadlocksCommand(),
+                                         ThreadsCommand(),  MemoryCommand()};
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
                                                          {"csv", render::Format::kCsv},

@@ -6,7 +6,7 @@ namespace jvmtap::cli {
 namespace {
 
 std::string Shown(const v1::Statistic& statistic) {
-  const auto value = static_cast<int64_t>(statistic.value());
+  const int64_t value = statistic.value();
   if (statistic.name().ends_with("_ns")) return render::Duration(value);
   return statistic.name().ends_with("_bytes") ? render::Bytes(value) : render::Count(value);
 }
@@ -35,9 +35,8 @@ render::Report Describe(const v1::GetStatusResponse& reply, bool for_people) {
       " dropped\n\n");
   report.table.columns = {{"statistic"}, {"value", render::Unit::kNumber}};
   for (const v1::Statistic& statistic : reply.statistics()) {
-    report.table.rows.push_back({statistic.name(), for_people
-                                                       ? render::Cell(Shown(statistic))
-                                                       : static_cast<int64_t>(statistic.value())});
+    report.table.rows.push_back(
+        {statistic.name(), for_people ? render::Cell(Shown(statistic)) : statistic.value()});
   }
   std::ranges::sort(report.table.rows);
   report.notes = LossNotes(events);

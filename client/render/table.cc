@@ -1,6 +1,7 @@
 #include "client/render/table.h"
 
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -38,6 +39,18 @@ size_t Width(const std::string& text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
+bool IsParking(const std::string& frame) {
+  constexpr std::array kPrefixes = {"java.util.concurrent.locks.",
+                                    "jdk.internal.misc.Unsafe.",
+                                    "sun.misc.Unsafe.",
+                                    "java.lang.VirtualThread.",
+                                    "java.lang.System$",
+                                    "jdk.internal.misc.VirtualThreads.",
+                                    "jdk.internal.vm.Continuation."};
+  return std::ranges::any_of(kPrefixes,
+                             [&](const char* prefix) { return frame.starts_with(prefix); });
+}
+
 std::string CsvName(const Column& column) {
   if (column.unit == Unit::kNanoseconds) return column.name + "_ns";
   return column.unit == Unit::kBytes || column.unit == Unit::kBytesChange ? column.name + "_bytes"
@@ -60,7 +73,10 @@ std::string CsvField(const Cell& cell) {
 
 }  // namespace
 
-std::string StackText(const Lines& lines, size_t limit, size_t indent) {
+std::string StackText(std::span<const std::string> lines, size_t limit, size_t indent) {
+  // Of the frames that only park a thread, the outermost says enough.
+  while (limit != SIZE_MAX && lines.size() > 1 && IsParking(lines[0]) && IsParking(lines[1]))
+    lines = lines.subspan(1);
   const std::string margin(indent, ' ');
   // A line that says "1 more" might as well be that one.
   const size_t shown = lines.size() - 1 <= limit ? lines.size() : std::min(limit, lines.size());

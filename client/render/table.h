@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -32,7 +33,8 @@ std::string ToText(const Table& table);
 // RFC 4180, with text that a spreadsheet would take for a formula made harmless.
 std::string ToCsv(const Table& table);
 
-// Up to `limit` lines of a stack, indented, and then how many more there are.
-std::string StackText(const std::vector<std::string>& lines, size_t limit, size_t indent);
+// Up to `limit` lines of a stack, indented, and then how many more there are. With a limit, the
+// inner frames of parking are left out.
+std::string StackText(std::span<const std::string> lines, size_t limit, size_t indent);
 
 }  // namespace jvmtap::render

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/time.h"
 
 namespace jvmtap::render {
 namespace {
@@ -22,6 +23,11 @@ std::string Scaled(int64_t amount, std::span<const Unit> units) {
   const double scaled = size / units[unit].size;
   const int decimals = unit == 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
   return absl::StrFormat("%s%.*f %s", amount < 0 ? "-" : "", decimals, scaled, units[unit].name);
+}
+
+const char* KindMark(const v1::Party& party) {
+  if (party.kind() == v1::THREAD_KIND_PINNED) return " (virtual, pinned)";
+  return party.kind() == v1::THREAD_KIND_VIRTUAL ? " (virtual)" : "";
 }
 
 }  // namespace
@@ -55,7 +61,17 @@ std::string Bytes(int64_t bytes) {
   return Scaled(bytes, kUnits);
 }
 
-std::string Count(uint64_t count) {
+std::string Percent(double fraction) {
+  return absl::StrFormat("%.*f%%", fraction < 0.0995 ? 1 : 0, fraction * 100);
+}
+
+std::string Time(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",
+                          absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()),
+                          absl::LocalTimeZone());
+}
+
+std::string Count(int64_t count) {
   std::string digits = std::to_string(count);
   for (ptrdiff_t at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
   return digits;
@@ -70,8 +86,24 @@ std::vector<std::string> StackLines(const v1::Stack& stack) {
   std::vector<std::string> lines;
   for (const v1::Frame& frame : stack.frames()) lines.push_back(FrameText(frame));
   if (stack.truncated()) lines.emplace_back("[truncated]");
-  if (lines.empty()) lines.emplace_back("[no stack]");
+  if (lines.empty()) lines.emplace_back("[stack unknown]");
   return lines;
+}
+
+std::string LockText(const v1::Lock& lock) {
+  const std::string name = lock.class_name().empty() ? "[unknown]" : lock.class_name();
+  return lock.id() == 0 ? name : absl::StrCat(name, "@", absl::Hex(lock.id()));
+}
+
+std::string ThreadText(const v1::Party& party) {
+  if (party.thread_id() == 0) return PoolText(party);
+  return absl::StrCat(party.thread_name(), party.thread_name().empty() ? "#" : " #",
+                      party.thread_id(), KindMark(party));
+}
+
+std::string PoolText(const v1::Party& party) {
+  if (party.kind() == v1::THREAD_KIND_UNSPECIFIED) return "[unknown]";
+  return absl::StrCat(party.pool().empty() ? "[unnamed]" : party.pool(), KindMark(party));
 }
 
 }  // namespace jvmtap::render

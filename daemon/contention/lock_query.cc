@@ -3,68 +3,171 @@
 #include <algorithm>
 #include <cmath>
 
+#include "daemon/contention/wait_filter.h"
+
 namespace jvmtap::daemon {
+namespace {
 
-absl::StatusOr<LockGroups> GroupWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
-                                      int64_t since_ns, int64_t until_ns) {
-  const bool by_class = std::ranges::count(request.group_by(), v1::LOCK_KEY_LOCK_CLASS) != 0;
-  const bool by_stack = std::ranges::count(request.group_by(), v1::LOCK_KEY_WAITER_STACK) != 0;
-  absl::flat_hash_map<WaitKey, LockGroup> groups;
-  const auto group_of = [&](const WaitKey& key) -> LockGroup& {
-    WaitKey kept;
-    if (by_class) kept.lock_class = key.lock_class;
-    if (by_stack) kept.waiter.stack = key.waiter.stack;
-    return groups[kept];
-  };
-  LockGroups result;
-  const std::span<const Bucket> buckets = log.history().Overlapping(since_ns, until_ns);
-  if (buckets.empty()) return result;
-  result.since_ns = buckets.front().start_ns;
-  result.until_ns = std::min(buckets.back().end_ns, log.now_ns());
-  for (const Bucket& bucket : buckets) {
-    for (const auto& [key, tally] : bucket.waits.map()) group_of(key).tally.Merge(tally);
+class Summation {
+ public:
+  Summation(const v1::QueryLocksRequest& request, Grouping grouping)
+      : filter_(request.filter(), request.scope()),
+        grouping_(std::move(grouping)),
+        of_reentries_(request.scope() == v1::WAIT_SCOPE_REENTRY) {
+    sums_.sampled = of_reentries_ || grouping_.by_owner() || filter_.asks_about_owners();
   }
-  log.ForEachRecent([&](const Wait& wait, bool in_progress) {
-    if (wait.end_ns < result.since_ns || wait.start_ns > result.until_ns) return;
-    LockGroup& group = group_of(wait.key);
-    group.tally.AddTime(std::min(wait.end_ns, result.until_ns) -
-                        std::max(wait.start_ns, result.since_ns));
-    if (wait.end_ns > result.until_ns) return;
-    group.tally.AddWait(wait.duration_ns());
-    group.in_progress += in_progress ? 1 : 0;
-  });
-  for (auto& [key, group] : groups) {
-    group.key = key;
-    result.total.tally.Merge(group.tally);
-    result.total.in_progress += group.in_progress;
-    result.rows.push_back(std::move(group));
-  }
-  std::ranges::sort(result.rows, std::greater(),
-                    [](const LockGroup& row) { return row.tally.total_ns(); });
-  return result;
-}
 
-void Describe(const LockGroup& group, v1::LockRow& row) {
-  if (const LockClass* lock = group.key.lock_class.get()) {
-    row.set_lock_class(lock->name);
-    row.set_lock_kind(lock->kind == WaitKind::kMonitor ? v1::LOCK_KIND_MONITOR
-                                                       : v1::LOCK_KIND_CONCURRENT);
+  void AddBucket(const Bucket& bucket) {
+    for (const auto& [key, tally] : bucket.reentries.map()) AddReentries(key, tally);
+    if (of_reentries_) return;
+    for (const auto& [key, tally] : bucket.waits.map()) AddExact(key, tally, false);
+    for (const Wait& wait : bucket.longest) OfferLongest(wait, false);
+    if (!sums_.sampled) return;
+    for (const auto& [key, tally] : bucket.blame.map()) AddSampled(key, tally);
   }
-  if (const Stack* stack = group.key.waiter.stack.get()) {
-    row.mutable_waiter_stack()->set_truncated(stack->truncated);
-    for (const Interned<Frame>& frame : stack->frames) {
-      v1::Frame& out = *row.mutable_waiter_stack()->add_frames();
-      out.set_class_name(*frame->method->class_name);
-      out.set_method(*frame->method->name);
-      out.set_line(frame->line);
+
+  // The range includes its start but not its end.
+  void AddRecent(const Wait& wait, std::span<const Share> shares, bool in_progress,
+                 int64_t since_ns, int64_t until_ns) {
+    if (of_reentries_ || wait.end_ns < since_ns || wait.start_ns >= until_ns) return;
+    const bool ends_here = wait.end_ns < until_ns;
+    Tally tally;
+    tally.AddTime(std::min(wait.end_ns, until_ns) - std::max(wait.start_ns, since_ns));
+    if (ends_here) {
+      tally.AddWait(wait.duration_ns());
+      OfferLongest(WithMainOwner(wait, shares), in_progress);
+    }
+    AddExact(wait.key, tally, ends_here && in_progress);
+    if (!sums_.sampled) return;
+    for (const Share& share : shares) {
+      Tally part;
+      share.AddTo(part, wait, since_ns, until_ns);
+      AddSampled(share.KeyFor(wait), part);
     }
   }
-  row.set_count(std::llround(group.tally.count()));
-  row.set_total_ns(group.tally.total_ns());
-  row.set_p50_ns(group.tally.PercentileNs(0.5));
-  row.set_p99_ns(group.tally.PercentileNs(0.99));
-  row.set_max_ns(group.tally.max_ns());
-  row.set_in_progress(group.in_progress);
+
+  LockSums Finish() && {
+    for (const auto& [key, stratum] : strata_) Split(key, stratum);
+    return std::move(sums_);
+  }
+
+ private:
+  struct Stratum {
+    LockSum exact;
+    // Over all owners, also those that the filter leaves out.
+    int64_t sampled_ns = 0;
+    double sampled_count = 0;
+    absl::flat_hash_map<WaitKey, Tally> by_row;
+  };
+
+  // Accounts for the time if it is not in.
+  bool Admit(Verdict verdict, const WaitKey& key, int64_t ns) {
+    if (verdict == Verdict::kUndecided) sums_.undecided_ns += ns;
+    if (verdict == Verdict::kSetAside) sums_.set_aside_ns += ns;
+    if (verdict != Verdict::kIn) return false;
+    if (key.waiter.name && key.waiter.name->kind == ThreadKind::kPinned) sums_.pinned_ns += ns;
+    return true;
+  }
+
+  void AddExact(const WaitKey& key, const Tally& tally, bool in_progress) {
+    if (!Admit(filter_.OfWait(key), key, tally.total_ns())) return;
+    LockSum& sum = strata_[grouping_.Stratum(key)].exact;
+    sum.tally.Merge(tally);
+    sum.in_progress += in_progress ? 1 : 0;
+  }
+
+  void AddSampled(const WaitKey& key, const Tally& tally) {
+    if (filter_.OfWait(key) != Verdict::kIn) return;
+    const WaitKey stratum_key = grouping_.Stratum(key);
+    Stratum& stratum = strata_[stratum_key];
+    stratum.sampled_ns += tally.total_ns();
+    stratum.sampled_count += tally.count();
+    const Verdict verdict = filter_.OfOwner(key);
+    if (verdict == Verdict::kUndecided) sums_.undecided_ns += tally.total_ns();
+    if (verdict == Verdict::kIn) stratum.by_row[grouping_.Row(stratum_key, key)].Merge(tally);
+  }
+
+  void AddReentries(const WaitKey& key, const Tally& tally) {
+    const Verdict verdict = std::max(filter_.OfWait(key), filter_.OfOwner(key));
+    if (!of_reentries_) {
+      sums_.set_aside_ns += verdict == Verdict::kIn ? tally.total_ns() : 0;
+    } else if (Admit(verdict, key, tally.total_ns())) {
+      sums_.rows[grouping_.Row(grouping_.Stratum(key), key)].tally.Merge(tally);
+    }
+  }
+
+  void OfferLongest(const Wait& wait, bool in_progress) {
+    auto& longest = sums_.longest;
+    const auto at =
+        std::ranges::upper_bound(longest, wait.duration_ns(), std::greater(),
+                                 [](const auto& entry) { return entry.first.duration_ns(); });
+    if (at - longest.begin() == kLongestWaits ||
+        std::max(filter_.OfWait(wait.key), filter_.OfOwner(wait.key)) != Verdict::kIn)
+      return;
+    longest.emplace(at, wait, in_progress);
+    if (longest.size() > kLongestWaits) longest.pop_back();
+  }
+
+  void Split(const WaitKey& key, const Stratum& stratum) {
+    const Tally& exact = stratum.exact.tally;
+    if (exact.total_ns() == 0 && exact.count() == 0) return;
+    if (stratum.sampled_ns == 0) {
+      WaitKey nobody;
+      nobody.holding = Holding::kUnattributed;
+      if (!filter_.asks_about_owners()) sums_.rows[grouping_.Row(key, nobody)].Merge(stratum.exact);
+      return;
+    }
+    const double count_factor =
+        stratum.sampled_count > 0 ? exact.count() / stratum.sampled_count : 0;
+    // Scaling running totals leaves no remainder.
+    int64_t sampled_ns = 0;
+    int64_t given_ns = 0;
+    for (const auto& [row, tally] : stratum.by_row) {
+      sampled_ns += tally.total_ns();
+      const auto due_ns =
+          static_cast<int64_t>(__int128_t{exact.total_ns()} * sampled_ns / stratum.sampled_ns);
+      sums_.rows[row].tally.MergeScaled(tally, count_factor,
+                                        due_ns - std::exchange(given_ns, due_ns));
+    }
+  }
+
+  WaitFilter filter_;
+  Grouping grouping_;
+  const bool of_reentries_;
+  absl::flat_hash_map<WaitKey, Stratum> strata_;
+  LockSums sums_;
+};
+
+}  // namespace
+
+void LockSum::Merge(const LockSum& other) {
+  tally.Merge(other.tally);
+  in_progress += other.in_progress;
+}
+
+void LockSum::Describe(v1::LockRow& row) const {
+  row.set_count(std::llround(tally.count()));
+  row.set_total_ns(tally.total_ns());
+  row.set_p50_ns(tally.PercentileNs(0.5));
+  row.set_p99_ns(tally.PercentileNs(0.99));
+  row.set_max_ns(tally.max_ns());
+  row.set_in_progress(in_progress);
+  row.set_samples(std::llround(tally.samples()));
+}
+
+LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
+                  int64_t since_ns, int64_t until_ns) {
+  Summation summation(request, std::move(grouping));
+  const std::span<const Bucket> buckets = log.history().Overlapping(since_ns, until_ns);
+  if (buckets.empty()) return std::move(summation).Finish();
+  for (const Bucket& bucket : buckets) summation.AddBucket(bucket);
+  log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
+    summation.AddRecent(wait, shares, in_progress, buckets.front().start_ns, buckets.back().end_ns);
+  });
+  LockSums sums = std::move(summation).Finish();
+  sums.since_ns = buckets.front().start_ns;
+  sums.until_ns = std::min(buckets.back().end_ns, log.now_ns());
+  return sums;
 }
 
 }  // namespace jvmtap::daemon

@@ -1,34 +1,45 @@
-// Groups a JVM's waits as a query asks.
+// Sums a JVM's waits in a range of time as a query asks.
+//
+// Waits are measured exactly and their owners are sampled. So each exact total, of one lock class
+// and one group of waiters, is split in the proportions of its samples: the parts always add up to
+// what was measured, and a total without samples is unattributed.
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/container/flat_hash_map.h"
+#include "daemon/contention/grouping.h"
 #include "daemon/contention/tally.h"
 #include "daemon/contention/wait_log.h"
 #include "jvmtap/v1/locks.pb.h"
 
 namespace jvmtap::daemon {
 
-struct LockGroup {
-  WaitKey key;
+struct LockSum {
+  void Merge(const LockSum& other);
+  void Describe(v1::LockRow& row) const;
+
   Tally tally;
-  uint64_t in_progress = 0;
+  int64_t in_progress = 0;
 };
 
-struct LockGroups {
-  // What is covered.
+// It refers to nothing in the log.
+struct LockSums {
+  // What is covered; both are 0 if that is nothing.
   int64_t since_ns = 0;
   int64_t until_ns = 0;
-  // Longest total first.
-  std::vector<LockGroup> rows;
-  LockGroup total;
+  absl::flat_hash_map<WaitKey, LockSum> rows;
+  // Each with whether it is in progress.
+  std::vector<std::pair<Wait, bool>> longest;
+  bool sampled = false;
+  int64_t undecided_ns = 0;
+  int64_t pinned_ns = 0;
+  int64_t set_aside_ns = 0;
 };
 
-absl::StatusOr<LockGroups> GroupWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
-                                      int64_t since_ns, int64_t until_ns);
-
-void Describe(const LockGroup& group, v1::LockRow& row);
+LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
+                  int64_t since_ns, int64_t until_ns);
 
 }  // namespace jvmtap::daemon

@@ -36,11 +36,14 @@ void Tally::AddWait(int64_t duration_ns, double count) {
   AddToBin({BinOf(duration_ns), count});
 }
 
-void Tally::Merge(const Tally& other) {
-  count_ += other.count_;
-  total_ns_ += other.total_ns_;
+void Tally::Merge(const Tally& other) { MergeScaled(other, 1, other.total_ns_); }
+
+void Tally::MergeScaled(const Tally& other, double count_factor, int64_t total_ns) {
+  count_ += other.count_ * count_factor;
+  samples_ += other.samples_;
+  total_ns_ += total_ns;
   max_ns_ = std::max(max_ns_, other.max_ns_);
-  for (const Bin& bin : other.bins_) AddToBin(bin);
+  for (const Bin& bin : other.bins_) AddToBin({bin.index, bin.count * count_factor});
 }
 
 int64_t Tally::PercentileNs(double fraction) const {

@@ -13,9 +13,14 @@ class Tally {
   // and its count falls where it ends. A sample stands for a fraction of a wait.
   void AddTime(int64_t ns) { total_ns_ += ns; }
   void AddWait(int64_t duration_ns, double count = 1);
+  // A look at a lock with several waiters is a fraction of a sample for each.
+  void AddSamples(double samples) { samples_ += samples; }
   void Merge(const Tally& other);
+  // Takes in the samples of `other`, its counts times `count_factor`, and `total_ns` for its time.
+  void MergeScaled(const Tally& other, double count_factor, int64_t total_ns);
 
   double count() const { return count_; }
+  double samples() const { return samples_; }
   int64_t total_ns() const { return total_ns_; }
   int64_t max_ns() const { return max_ns_; }
   // Within 3.2%; 0 without waits.
@@ -32,6 +37,7 @@ class Tally {
   void AddToBin(Bin bin);
 
   double count_ = 0;
+  double samples_ = 0;
   int64_t total_ns_ = 0;
   int64_t max_ns_ = 0;
   // Sorted, and only those that are used.

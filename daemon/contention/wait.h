@@ -37,7 +37,7 @@ struct Stack {
   JVMTAP_KEYED_BY(Stack, self.frames, self.truncated)
 };
 
-enum class WaitKind : uint8_t { kMonitor, kLock };
+enum class WaitKind : uint8_t { kMonitor, kLock, kOther };
 
 struct LockClass {
   std::string name;
@@ -45,11 +45,22 @@ struct LockClass {
   JVMTAP_KEYED_BY(LockClass, self.name, self.kind)
 };
 
+enum class ThreadKind : uint8_t { kPlatform, kVirtual, kPinned };
+
 struct ThreadName {
+  // Makes the pool's name too.
+  static Interned<ThreadName> Of(std::string text, ThreadKind kind);
+
   std::string text;
-  bool is_virtual = false;
-  JVMTAP_KEYED_BY(ThreadName, self.text, self.is_virtual)
+  ThreadKind kind = ThreadKind::kPlatform;
+  // The name with its numbers folded; null if that is this one.
+  Interned<ThreadName> pool;
+  JVMTAP_KEYED_BY(ThreadName, self.text, self.kind)
 };
+
+inline const Interned<ThreadName>& PoolOf(const Interned<ThreadName>& name) {
+  return name && name->pool ? name->pool : name;
+}
 
 // A thread, and what it was doing.
 struct Party {
@@ -61,15 +72,35 @@ struct Party {
 
 // How much of a key is left. A full table folds its smallest entries to the next level, which keeps
 // the totals of the remaining fields right.
-enum class Detail : uint8_t { kFull, kNoIdentities, kNoStacks, kNothing };
+enum class Detail : uint8_t { kFull, kNoThreads, kNoLockIds, kNoStacks, kNothing };
+
+// What a sample found. Exact tallies have kNotSampled.
+enum class Holding : uint8_t {
+  kNotSampled,
+  kOwned,
+  kReleased,
+  kHandOver,
+  kUnattributed,
+  // Unattributed until the release is reported.
+  kShared,
+};
 
 // What waits are summed by.
 struct WaitKey {
   Interned<LockClass> lock_class;
   uint32_t lock_hash = 0;
   Detail detail = Detail::kFull;
+  Holding holding = Holding::kNotSampled;
   Party waiter;
-  JVMTAP_KEYED_BY(WaitKey, self.lock_class, self.lock_hash, self.detail, self.waiter)
+  Party owner;
+  bool operator==(const WaitKey&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const WaitKey& key) {
+    state = H::combine(std::move(state), key.lock_class, key.lock_hash, key.waiter);
+    return key.holding == Holding::kNotSampled
+               ? std::move(state)
+               : H::combine(std::move(state), key.holding, key.owner);
+  }
 };
 
 struct Wait {
@@ -78,6 +109,18 @@ struct Wait {
   WaitKey key;
   int64_t start_ns = 0;
   int64_t end_ns = 0;
+};
+
+// One look at one lock.
+struct OwnerSample {
+  int64_t time_ns = 0;
+  // With no waiter.
+  WaitKey key;
+  // Each ends at time_ns, so far.
+  std::vector<Wait> waits;
+  int64_t weight_ns = 0;
+  std::vector<Party> reentries;
+  int64_t reentry_weight_ns = 0;
 };
 
 }  // namespace jvmtap::daemon

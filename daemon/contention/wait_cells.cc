@@ -7,15 +7,20 @@ namespace jvmtap::daemon {
 namespace {
 
 // Both just fill a hash table's capacity.
-constexpr size_t kMaxCells = 14336;
-constexpr size_t kMaxMergedCells = 3584;
+constexpr size_t kMaxCells = 7168;
+constexpr size_t kMaxMergedCells = 1792;
+
+Party Folded(const Party& party, Detail detail) {
+  return detail < Detail::kNoStacks ? Party{0, PoolOf(party.name), party.stack} : Party{};
+}
 
 WaitKey Folded(const WaitKey& key, Detail detail) {
-  WaitKey folded;
-  folded.detail = std::max(key.detail, detail);
-  if (detail < Detail::kNothing) folded.lock_class = key.lock_class;
-  if (detail < Detail::kNoStacks) folded.waiter.stack = key.waiter.stack;
-  return folded;
+  return {detail < Detail::kNothing ? key.lock_class : Interned<LockClass>(),
+          detail < Detail::kNoLockIds ? key.lock_hash : 0,
+          std::max(key.detail, detail),
+          key.holding,
+          Folded(key.waiter, detail),
+          Folded(key.owner, detail)};
 }
 
 }  // namespace
@@ -32,12 +37,13 @@ void WaitCells::Absorb(WaitCells other) {
 }
 
 void WaitCells::FoldTo(size_t size) {
-  for (const Detail detail : {Detail::kNoIdentities, Detail::kNoStacks, Detail::kNothing}) {
+  for (const Detail detail :
+       {Detail::kNoThreads, Detail::kNoLockIds, Detail::kNoStacks, Detail::kNothing}) {
     if (map_.size() <= size) return;
     std::vector<Map::value_type*> cells;
     for (Map::value_type& cell : map_) cells.push_back(&cell);
     // Identities go first and widely, since stacks say more than thread and object numbers do.
-    const size_t kept = detail == Detail::kNoIdentities ? size / 4 : size * 3 / 4;
+    const size_t kept = detail < Detail::kNoStacks ? size / 4 : size * 3 / 4;
     std::ranges::nth_element(cells, cells.begin() + static_cast<ptrdiff_t>(kept), std::greater(),
                              [](const Map::value_type* cell) { return cell->second.total_ns(); });
     Map folded;

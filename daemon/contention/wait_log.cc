@@ -1,5 +1,6 @@
 #include "daemon/contention/wait_log.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace jvmtap::daemon {
@@ -7,7 +8,9 @@ namespace {
 
 // How long a thread may run between two parks and still have them counted as one wait.
 constexpr int64_t kSettleNs = 60 * kSecondNs;
-constexpr size_t kMaxLatest = 28672;
+constexpr size_t kMaxLatest = 14336;
+constexpr size_t kMaxSharesPerWait = 32;
+constexpr size_t kMaxSampledWaits = 57344;
 
 // A wait can outlive the agent's metadata. It was known in full when the wait was first seen.
 void FillUnknown(const Wait& earlier, Wait& wait) {
@@ -28,10 +31,10 @@ void WaitLog::Advance(int64_t now_ns) {
 }
 
 void WaitLog::Add(const Wait& wait) {
-  if (latest_.size() >= kMaxLatest) Settle(now_ns_ + 1);
+  if (latest_.size() >= kMaxLatest + open_.size()) Settle(now_ns_ + 1);
   const auto [at, is_first] = latest_.try_emplace(wait.key.waiter.thread);
   Wait& latest = at->second;
-  if (!is_first && latest.start_ns != wait.start_ns) history_.Add(latest);
+  if (!is_first && latest.start_ns != wait.start_ns) Commit(latest);
   latest = wait;
   if (open_.empty()) return;
   const auto open = open_.find(wait.key.waiter.thread);
@@ -60,16 +63,95 @@ void WaitLog::Settle(int64_t time_ns) {
   absl::erase_if(latest_, [&](const ByThread::value_type& entry) {
     const Wait& wait = entry.second;
     if (wait.end_ns >= time_ns || GoesOn(wait)) return false;
-    history_.Add(wait);
+    Commit(wait);
+    return true;
+  });
+  // Samples whose wait was dropped, or was committed before they arrived.
+  absl::erase_if(sampled_, [&](const auto& entry) {
+    const Wait& wait = entry.second.wait;
+    const auto latest = latest_.find(wait.key.waiter.thread);
+    if (now_ns_ - wait.end_ns < kSecondNs || GoesOn(wait) ||
+        (latest != latest_.end() && latest->second.start_ns == wait.start_ns)) {
+      return false;
+    }
+    history_.AddShares(wait, entry.second.shares);
     return true;
   });
 }
 
-void WaitLog::ForEachRecent(absl::FunctionRef<void(const Wait&, bool)> visit) const {
-  for (const auto& [thread, wait] : latest_) {
-    if (!GoesOn(wait)) visit(wait, false);
+void WaitLog::Commit(const Wait& wait) {
+  const auto sampled = sampled_.empty() ? sampled_.end() : sampled_.find(IdOf(wait));
+  if (sampled == sampled_.end()) return history_.Add(wait, {});
+  history_.Add(wait, sampled->second.shares);
+  sampled_.erase(sampled);
+}
+
+void WaitLog::Add(const OwnerSample& sample) {
+  if (sample.key.holding == Holding::kReleased) return Release(sample.key);
+  if (sample.weight_ns > 0) {
+    const double part = 1 / static_cast<double>(std::max<size_t>(1, sample.waits.size()));
+    for (const Wait& wait : sample.waits) {
+      AddShare(wait, {sample.key.holding, sample.key.owner, sample.time_ns, sample.time_ns,
+                      sample.weight_ns, part});
+    }
   }
-  for (const auto& [thread, wait] : open_) visit(wait, true);
+  if (sample.reentry_weight_ns > 0) {
+    WaitKey key = sample.key;
+    if (key.holding == Holding::kShared) key.holding = Holding::kUnattributed;
+    for (const Party& waiter : sample.reentries) {
+      key.waiter = waiter;
+      history_.AddReentry(key, sample.time_ns, sample.reentry_weight_ns,
+                          1 / static_cast<double>(sample.reentries.size()));
+    }
+  }
+}
+
+void WaitLog::AddShare(const Wait& wait, const Share& share) {
+  if (sampled_.size() >= kMaxSampledWaits && !sampled_.contains(IdOf(wait)))
+    return history_.AddShares(wait, {&share, 1});
+  Sampled& sampled = sampled_[IdOf(wait)];
+  sampled.wait = wait;
+  const auto same = std::ranges::find_if(sampled.shares, [&](const Share& known) {
+    return known.holding == share.holding && known.owner == share.owner;
+  });
+  if (same != sampled.shares.end()) {
+    same->last_ns = std::max(same->last_ns, share.last_ns);
+    same->weight_ns += share.weight_ns;
+    same->samples += share.samples;
+    return;
+  }
+  // Their time is right; only the length that they record for this wait falls short.
+  if (sampled.shares.size() == kMaxSharesPerWait)
+    history_.AddShares(wait, std::exchange(sampled.shares, {}));
+  sampled.shares.push_back(share);
+}
+
+void WaitLog::Release(const WaitKey& lock) {
+  for (auto& [id, sampled] : sampled_) {
+    if (sampled.wait.key.lock_hash != lock.lock_hash) continue;
+    for (Share& share : sampled.shares) {
+      if (share.holding != Holding::kShared) continue;
+      share.holding = Holding::kReleased;
+      share.owner = lock.owner;
+    }
+  }
+}
+
+void WaitLog::ForEachRecent(
+    absl::FunctionRef<void(const Wait&, std::span<const Share>, bool)> visit) const {
+  const auto shares_of = [&](const Wait& wait) {
+    const auto sampled = sampled_.find(IdOf(wait));
+    return sampled != sampled_.end() ? std::span(sampled->second.shares) : std::span<const Share>();
+  };
+  for (const auto& [thread, wait] : latest_) {
+    if (!GoesOn(wait)) visit(wait, shares_of(wait), false);
+  }
+  for (const auto& [thread, wait] : open_) visit(wait, shares_of(wait), true);
+}
+
+const Wait* WaitLog::OpenWaitOf(int64_t thread) const {
+  const auto open = open_.find(thread);
+  return open != open_.end() ? &open->second : nullptr;
 }
 
 }  // namespace jvmtap::daemon

@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "daemon/counters/secrets.h"
+#include "daemon/ingest/contention_fields.h"
 #include "daemon/ingest/java_text.h"
 #include "daemon/memory/nmt_summary.h"
 
@@ -19,9 +20,12 @@ using google::protobuf::util::TimeUtil;
 
 constexpr size_t kInstanceIdBytes = 16;
 constexpr int kMaxListItems = 256;
-constexpr int kMaxOpenWaits = 16384;
 // Far enough from overflow that sums and differences of times are safe.
 constexpr uint64_t kLatestTimeNs = INT64_MAX / 2;
+
+int64_t Count(uint64_t count) {
+  return static_cast<int64_t>(std::min<uint64_t>(count, INT64_MAX / 4));
+}
 
 std::string ShortText(std::string_view bytes) {
   return ToUtf8(bytes.substr(0, wire::LIMIT_TEXT_BYTES));
@@ -67,8 +71,7 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
     return absl::InvalidArgumentError("a frame's clock is out of range");
   }
   if (std::max({frame_.hello().labels_size(), frame_.statistics_size(),
-                frame_.native_memory_size()}) > kMaxListItems ||
-      frame_.open_waits().start_ns_size() > kMaxOpenWaits) {
+                frame_.native_memory_size()}) > kMaxListItems) {
     return absl::InvalidArgumentError("a frame has a list that is too long");
   }
   if (jvm_ == nullptr) {
@@ -119,15 +122,8 @@ absl::Status AgentStream::Apply(Jvm& jvm) {
     return absl::InvalidArgumentError("the JVM's monotonic clock went backwards");
   jvm.Heard(now_ns, static_cast<int64_t>(frame_.wall_ns()));
 
-  absl::Status status = ForEachWait(frame_.waits(), [&](const Wait& wait) { jvm.waits.Add(wait); });
-  if (!status.ok()) return status;
+  if (absl::Status status = ApplyContention(frame_, symbols_, jvm); !status.ok()) return status;
   ApplyAccount(jvm);
-  if (frame_.has_open_waits()) {
-    std::vector<Wait> open;
-    status = ForEachWait(frame_.open_waits(), [&](const Wait& wait) { open.push_back(wait); });
-    if (!status.ok()) return status;
-    jvm.waits.SetOpen(std::move(open));
-  }
   ApplyAgentState(jvm);
   ApplyPerfData(jvm);
   ApplyNativeMemory(jvm);
@@ -136,53 +132,23 @@ absl::Status AgentStream::Apply(Jvm& jvm) {
   return absl::OkStatus();
 }
 
-// Visits none unless all are valid.
-absl::Status AgentStream::ForEachWait(const wire::Waits& waits,
-                                      absl::FunctionRef<void(const Wait&)> visit) {
-  const int count = waits.start_ns_size();
-  for (const int size : {waits.duration_ns_size(), waits.thread_size(), waits.thread_name_size(),
-                         waits.stack_size(), waits.lock_class_size(), waits.lock_hash_size()}) {
-    if (size != count)
-      return absl::InvalidArgumentError("the columns of some waits differ in length");
-  }
-  for (int i = 0; i < count; ++i) {
-    if (waits.start_ns(i) < static_cast<uint64_t>(jvm_->start_ns()) ||
-        waits.start_ns(i) > frame_.monotonic_ns() ||
-        waits.duration_ns(i) > frame_.monotonic_ns() - waits.start_ns(i)) {
-      return absl::InvalidArgumentError("a wait lies outside the JVM's life");
-    }
-  }
-  Wait wait;
-  for (int i = 0; i < count; ++i) {
-    wait.start_ns = static_cast<int64_t>(waits.start_ns(i));
-    wait.end_ns = wait.start_ns + static_cast<int64_t>(waits.duration_ns(i));
-    wait.key.lock_class = symbols_.Find<LockClass>(waits.lock_class(i));
-    wait.key.lock_hash = waits.lock_hash(i);
-    wait.key.waiter.thread = static_cast<int64_t>(waits.thread(i));
-    wait.key.waiter.name = symbols_.Find<ThreadName>(waits.thread_name(i));
-    wait.key.waiter.stack = symbols_.Find<Stack>(waits.stack(i));
-    visit(wait);
-  }
-  return absl::OkStatus();
-}
-
 void AgentStream::ApplyAccount(Jvm& jvm) {
-  const auto less = [](uint64_t a, uint64_t b) { return a - std::min(a, b); };
   v1::EventAccount& events = jvm.events;
   events.set_aggregated(events.aggregated() + frame_.waits().start_ns_size());
-  events.set_observed(frame_.observed());
-  events.set_dropped_no_buffer(frame_.dropped_no_buffer());
-  events.set_dropped_no_slot(frame_.dropped_no_slot());
-  events.set_dropped_in_transit(less(frame_.shipped(), events.aggregated()));
-  events.set_in_flight(less(
-      frame_.observed(), frame_.shipped() + frame_.dropped_no_buffer() + frame_.dropped_no_slot()));
+  events.set_observed(Count(frame_.observed()));
+  events.set_dropped_no_buffer(Count(frame_.dropped_no_buffer()));
+  events.set_dropped_no_slot(Count(frame_.dropped_no_slot()));
+  const int64_t shipped = Count(frame_.shipped());
+  events.set_dropped_in_transit(std::max<int64_t>(0, shipped - events.aggregated()));
+  events.set_in_flight(std::max<int64_t>(
+      0, events.observed() - shipped - events.dropped_no_buffer() - events.dropped_no_slot()));
 }
 
 void AgentStream::ApplyAgentState(Jvm& jvm) {
   if (!frame_.statistics().empty()) jvm.statistics.resize(frame_.statistics_size());
   for (int i = 0; i < frame_.statistics_size(); ++i) {
     jvm.statistics[i].set_name(ShortText(frame_.statistics(i).name()));
-    jvm.statistics[i].set_value(frame_.statistics(i).value());
+    jvm.statistics[i].set_value(Count(frame_.statistics(i).value()));
   }
   if (frame_.has_shortfalls()) jvm.shortfalls.clear();
   for (const wire::Shortfall& shortfall : frame_.shortfalls().items()) {

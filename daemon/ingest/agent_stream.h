@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "daemon/ingest/symbol_table.h"
 #include "daemon/jvm/registry.h"
@@ -31,8 +30,6 @@ class AgentStream {
  private:
   absl::Status Greet();
   absl::Status Apply(Jvm& jvm);
-  absl::Status ForEachWait(const wire::v1::Waits& waits,
-                           absl::FunctionRef<void(const Wait&)> visit);
   void ApplyAccount(Jvm& jvm);
   void ApplyAgentState(Jvm& jvm);
   void ApplyPerfData(Jvm& jvm);

@@ -57,13 +57,18 @@ SymbolTable::Symbol SymbolTable::Resolve(const wire::Definition& definition, boo
     return Interned(std::move(stack));
   }
   if (definition.has_lock_class()) {
-    const bool is_monitor = definition.lock_class().kind() == wire::WAIT_KIND_MONITOR;
+    const wire::WaitKind kind = definition.lock_class().kind();
     return Interned(LockClass{ClassName(text(definition.lock_class().class_signature())),
-                              is_monitor ? WaitKind::kMonitor : WaitKind::kLock});
+                              kind == wire::WAIT_KIND_MONITOR ? WaitKind::kMonitor
+                              : kind == wire::WAIT_KIND_LOCK  ? WaitKind::kLock
+                                                              : WaitKind::kOther});
   }
   if (definition.has_thread_name()) {
-    return Interned(
-        ThreadName{text(definition.thread_name().name()), definition.thread_name().is_virtual()});
+    const wire::ThreadKind kind = definition.thread_name().kind();
+    return ThreadName::Of(text(definition.thread_name().name()),
+                          kind == wire::THREAD_KIND_VIRTUAL  ? ThreadKind::kVirtual
+                          : kind == wire::THREAD_KIND_PINNED ? ThreadKind::kPinned
+                                                             : ThreadKind::kPlatform);
   }
   // A newer agent's.
   return {};

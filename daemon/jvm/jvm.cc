@@ -11,13 +11,16 @@ namespace {
 
 using google::protobuf::util::TimeUtil;
 
+constexpr size_t kLockHistoryBytes = 8 << 20;
+constexpr size_t kOtherHistoryBytes = 2 << 20;
 constexpr int64_t kSilentAfterNs = 2 * kSecondNs;
 constexpr absl::Duration kCommandPatience = absl::Seconds(5);
 
 }  // namespace
 
 Jvm::Jvm(v1::Jvm identity, int64_t start_ns, Clock clock)
-    : waits(start_ns),
+    : waits(start_ns, kLockHistoryBytes),
+      other_waits(start_ns, kOtherHistoryBytes),
       identity_(std::move(identity)),
       start_ns_(start_ns),
       clock_(std::move(clock)),
@@ -60,6 +63,7 @@ void Jvm::Heard(int64_t monotonic_ns, int64_t wall_ns) {
   wall_offset_ns_ = wall_ns - monotonic_ns;
   heard_at_ns_ = clock_();
   waits.Advance(monotonic_ns);
+  other_waits.Advance(monotonic_ns);
 }
 
 v1::Jvm Jvm::Describe() const {

@@ -11,6 +11,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "daemon/contention/thread_list.h"
+#include "daemon/contention/wait_graph.h"
 #include "daemon/contention/wait_log.h"
 #include "daemon/counters/perf_data.h"
 #include "daemon/memory/baselines.h"
@@ -66,6 +68,10 @@ class Jvm {
   std::vector<v1::Statistic> statistics;
 
   WaitLog waits;
+  // Waits for anything but a lock.
+  WaitLog other_waits;
+  WaitGraph wait_graph;
+  ThreadList threads;
   absl::StatusOr<std::vector<PerfCounter>> counters =
       absl::UnavailableError("none has arrived yet");
   absl::StatusOr<v1::MemorySummary> memory = absl::UnavailableError("none has arrived yet");

@@ -55,6 +55,8 @@ class Service final : public v1::JvmtapService::Service {
         status.Update(Answer(registry_, request->locks(), *reply.mutable_locks()));
       if (request->has_memory())
         status.Update(Answer(registry_, request->memory(), *reply.mutable_memory()));
+      if (request->has_deadlocks())
+        status.Update(Answer(registry_, request->deadlocks(), *reply.mutable_deadlocks()));
       if (!status.ok()) return ToGrpc(status);
       if (!writer->Write(reply)) break;
       // In steps, because the synchronous API tells of a cancellation only when asked.

@@ -7,6 +7,7 @@
 #include "jvmtap/v1/jvm.pb.h"
 #include "jvmtap/v1/locks.pb.h"
 #include "jvmtap/v1/memory.pb.h"
+#include "jvmtap/v1/threads.pb.h"
 
 namespace jvmtap::daemon {
 
@@ -16,6 +17,9 @@ namespace jvmtap::daemon {
   X(ResetAgent)                  \
   X(GetCounters)                 \
   X(QueryLocks)                  \
+  X(ListDeadlocks)               \
+  X(ListThreads)                 \
+  X(RefreshThreads)              \
   X(GetMemory)                   \
   X(RefreshMemory)               \
   X(CreateBaseline)              \

@@ -1,30 +1,145 @@
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "daemon/contention/api_forms.h"
 #include "daemon/contention/lock_query.h"
 #include "daemon/serve/calls.h"
 #include "daemon/serve/replies.h"
 
 namespace jvmtap::daemon {
+namespace {
+
+namespace wire = jvmtap::wire::v1;
+
+struct RankedRow {
+  double rank;
+  const WaitKey* key;
+};
+
+bool IsAboutLocks(const v1::QueryLocksRequest& request) {
+  return request.scope() == v1::WAIT_SCOPE_UNSPECIFIED || request.scope() == v1::WAIT_SCOPE_REENTRY;
+}
+
+// These three need the JVM's mutex.
+
+absl::StatusOr<LockSums> Sum(const Jvm& jvm, const v1::QueryLocksRequest& request,
+                             const Grouping& grouping, const v1::TimeRange& range) {
+  const absl::StatusOr<Interval> interval = ToInterval(jvm, range);
+  if (!interval.ok()) return interval.status();
+  return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping,
+                  interval->since_ns, interval->until_ns);
+}
+
+void DescribeLongest(const Jvm& jvm, const LockSums& sums, v1::QueryLocksResponse& reply) {
+  for (const auto& [wait, in_progress] : sums.longest) {
+    v1::SingleWait& out = *reply.add_longest();
+    *out.mutable_start_time() =
+        google::protobuf::util::TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(wait.start_ns));
+    out.set_duration_ns(wait.duration_ns());
+    out.set_in_progress(in_progress);
+    *out.mutable_lock() = ToApi(wait.key.lock_class, wait.key.lock_hash);
+    *out.mutable_waiter() = ToApi(wait.key.waiter);
+    out.set_holding(ToApi(wait.key.holding));
+    if (wait.key.owner.thread != 0) *out.mutable_owner() = ToApi(wait.key.owner);
+  }
+}
+
+void DescribeCoverage(const Jvm& jvm, const v1::QueryLocksRequest& request, const LockSums& sums,
+                      v1::QueryLocksResponse& reply) {
+  *reply.mutable_jvm() = jvm.Describe();
+  if (sums.until_ns != 0) *reply.mutable_range() = ToRange(jvm, {sums.since_ns, sums.until_ns});
+  *reply.mutable_events() = jvm.events;
+  auto& missing = *reply.mutable_missing();
+  AddMissing(
+      jvm,
+      {wire::FEATURE_MONITOR_WAITS, wire::FEATURE_LOCK_WAITS, wire::FEATURE_VIRTUAL_THREAD_PARKS},
+      missing);
+  if (!IsAboutLocks(request)) AddMissing(jvm, {wire::FEATURE_OTHER_WAITS}, missing);
+  if (sums.sampled)
+    AddMissing(jvm, {wire::FEATURE_LOCK_OWNERS, wire::FEATURE_MONITOR_OWNERS}, missing);
+  reply.set_sampled(sums.sampled);
+  reply.set_undecided_ns(sums.undecided_ns);
+  reply.set_pinned_ns(sums.pinned_ns);
+  reply.set_set_aside_ns(sums.set_aside_ns);
+}
+
+const LockSum& SumOf(const LockSums& sums, const WaitKey& key) {
+  static const LockSum kNone;
+  const auto found = sums.rows.find(key);
+  return found != sums.rows.end() ? found->second : kNone;
+}
+
+LockSum TotalOf(const LockSums& sums) {
+  LockSum total;
+  for (const auto& [key, sum] : sums.rows) total.Merge(sum);
+  return total;
+}
+
+// By the change in waiting per second, which without a comparison is the order of the totals.
+std::vector<RankedRow> Rank(const LockSums& now, const LockSums& compared) {
+  const auto rate = [](const LockSums& sums, const WaitKey& key) {
+    return static_cast<double>(SumOf(sums, key).tally.total_ns()) /
+           static_cast<double>(sums.until_ns - sums.since_ns + 1);
+  };
+  std::vector<RankedRow> rows;
+  for (const auto& [key, sum] : now.rows)
+    rows.push_back({std::abs(rate(now, key) - rate(compared, key)), &key});
+  for (const auto& [key, sum] : compared.rows) {
+    if (!now.rows.contains(key)) rows.push_back({rate(compared, key), &key});
+  }
+  // Ties fall in an order that is the same for every page.
+  std::ranges::sort(rows, std::greater(), [](const RankedRow& row) {
+    return std::pair(row.rank, absl::Hash<WaitKey>()(*row.key));
+  });
+  return rows;
+}
+
+void DescribeSums(const LockSum& now, const LockSum& compared, v1::LockRow& row) {
+  now.Describe(row);
+  row.set_compared_count(std::llround(compared.tally.count()));
+  row.set_compared_total_ns(compared.tally.total_ns());
+}
+
+}  // namespace
 
 absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLocksResponse& reply) {
-  absl::ReleasableMutexLock lock(&jvm.mutex);
-  const absl::StatusOr<Interval> interval = ToInterval(jvm, request.range());
-  if (!interval.ok()) return interval.status();
-  const absl::StatusOr<LockGroups> groups =
-      GroupWaits(jvm.waits, request, interval->since_ns, interval->until_ns);
-  if (!groups.ok()) return groups.status();
-  *reply.mutable_jvm() = jvm.Describe();
-  *reply.mutable_range() = ToRange(jvm, {groups->since_ns, groups->until_ns});
-  *reply.mutable_events() = jvm.events;
-  for (const wire::v1::Feature feature :
-       {wire::v1::FEATURE_MONITOR_WAITS, wire::v1::FEATURE_LOCK_WAITS}) {
-    if (!jvm.Unavailable(feature).empty()) *reply.add_missing() = DescribeFeature(jvm, feature);
+  const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
+  if (!grouping.ok()) return grouping.status();
+  if (!v1::WaitScope_IsValid(request.scope()))
+    return absl::InvalidArgumentError("this daemon does not know that scope");
+  if (!IsAboutLocks(request) && (grouping->by_owner() || !request.filter().owner_thread().empty() ||
+                                 !request.filter().owner_frame().empty())) {
+    return absl::InvalidArgumentError("only waits for locks have owners");
   }
+
+  absl::ReleasableMutexLock lock(&jvm.mutex);
+  const absl::StatusOr<LockSums> now = Sum(jvm, request, *grouping, request.range());
+  if (!now.ok()) return now.status();
+  const absl::StatusOr<LockSums> compared =
+      request.has_compared_range() ? Sum(jvm, request, *grouping, request.compared_range())
+                                   : LockSums();
+  if (!compared.ok()) return compared.status();
+  if (request.has_compared_range()) {
+    if (now->until_ns == 0 || compared->until_ns == 0)
+      return absl::OutOfRangeError("one of the two ranges lies outside the JVM's life");
+    *reply.mutable_compared_range() = ToRange(jvm, {compared->since_ns, compared->until_ns});
+  }
+  DescribeCoverage(jvm, request, *now, reply);
+  DescribeLongest(jvm, *now, reply);
   lock.Release();
 
-  const auto page = Page(groups->rows, request, reply);
+  const std::vector<RankedRow> rows = Rank(*now, *compared);
+  const auto page = Page(rows, request, reply);
   if (!page.ok()) return page.status();
-  for (const LockGroup& group : *page) Describe(group, *reply.add_rows());
-  Describe(groups->total, *reply.mutable_total());
-  reply.set_row_count(groups->rows.size());
+  for (const RankedRow& ranked : *page) {
+    v1::LockRow& row = *reply.add_rows();
+    grouping->Describe(*ranked.key, row);
+    DescribeSums(SumOf(*now, *ranked.key), SumOf(*compared, *ranked.key), row);
+  }
+  DescribeSums(TotalOf(*now), TotalOf(*compared), *reply.mutable_total());
+  reply.set_row_count(rows.size());
   return absl::OkStatus();
 }
 

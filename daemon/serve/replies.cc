@@ -18,6 +18,13 @@ v1::Feature DescribeFeature(const Jvm& jvm, wire::v1::Feature feature) {
   return described;
 }
 
+void AddMissing(const Jvm& jvm, std::initializer_list<wire::v1::Feature> features,
+                google::protobuf::RepeatedPtrField<v1::Feature>& missing) {
+  for (const wire::v1::Feature feature : features) {
+    if (!jvm.Unavailable(feature).empty()) *missing.Add() = DescribeFeature(jvm, feature);
+  }
+}
+
 absl::Status NoData(const Jvm& jvm, const char* what, wire::v1::Feature feature,
                     const absl::Status& status) {
   const std::string reason = jvm.Unavailable(feature);

@@ -30,6 +30,10 @@ absl::StatusOr<std::span<const T>> Page(const std::vector<T>& items, const Reque
 
 v1::Feature DescribeFeature(const Jvm& jvm, wire::v1::Feature feature);
 
+// Adds to `missing` those of `features` that do not work.
+void AddMissing(const Jvm& jvm, std::initializer_list<wire::v1::Feature> features,
+                google::protobuf::RepeatedPtrField<v1::Feature>& missing);
+
 // "no `what` for NAME", with the agent's reason if it gave one and else that of `status`.
 absl::Status NoData(const Jvm& jvm, const char* what, wire::v1::Feature feature,
                     const absl::Status& status);

@@ -14,7 +14,8 @@ class Waits : public testing::Test {
   WaitSlot* Begin(int64_t thread, int64_t start_ns, bool is_virtual = false) {
     WaitSlot* slot = trace->waits.Reclaim(thread);
     if (slot == nullptr) slot = trace->waits.ClaimNew(thread, is_virtual);
-    if (slot != nullptr) trace->waits.Begin(*slot, {start_ns, 0, thread, 0, 0, 0, 0});
+    if (slot != nullptr)
+      trace->waits.Begin(*slot, {{start_ns, 0, thread, 0, 0, 0, 0}, Waiting::kLock, 0, 0});
     return slot;
   }
 
@@ -42,7 +43,7 @@ TEST_F(Waits, OfABlockedThreadAreReclaimedAndItsOpenWaitIsSeen) {
   EXPECT_EQ(trace->buffers.in_use(), 0);
   std::vector<int64_t> open;
   trace->waits.ForEachOpenWait(
-      [&](WaitSlot&, uint32_t, const WaitEvent& wait) { open.push_back(wait.start_ns); });
+      [&](WaitSlot&, uint32_t, const OpenWait& wait) { open.push_back(wait.event.start_ns); });
   EXPECT_THAT(open, testing::ElementsAre(200));
   EXPECT_EQ(trace->waits.Claimed(7), slot);
   trace->waits.End(*slot, 250);

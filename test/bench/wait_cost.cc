@@ -67,8 +67,8 @@ double MeasureJvmtap(const Jdk& jdk, const Case& load) {
   int stacks = 0;
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
   for (const v1::LockRow& row : reply.rows()) {
-    if (row.waiter_stack().frames_size() != load.frames) continue;
-    recorded += static_cast<int64_t>(row.count());
+    if (row.waiter().stack().frames_size() != load.frames) continue;
+    recorded += row.count();
     ++stacks;
   }
   Require("jvmtap", recorded, kAllWaits);

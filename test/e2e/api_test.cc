@@ -36,7 +36,7 @@ TEST_F(Api, WatchStreamsUntilTheDaemonStopsCleanly) {
   v1::WatchRequest request;
   request.mutable_interval()->set_nanos(100'000'000);
   request.mutable_locks()->add_group_by(v1::LOCK_KEY_WAITER_STACK);
-  std::vector<uint64_t> counts;
+  std::vector<int64_t> counts;
   const absl::Status status = rig.client().Watch(request, [&](const v1::WatchResponse& reply) {
     counts.push_back(CountUnder(reply.locks(), "Idle.park"));
     if (counts.size() == 1) Tell(*jvm, "park 4");

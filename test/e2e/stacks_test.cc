@@ -33,7 +33,7 @@ TEST_P(Stacks, EqualThrowablesWithInlinedFramesAndLines) {
   const auto row = std::ranges::find(reply.rows(), 300'000, &v1::LockRow::count);
   ASSERT_NE(row, reply.rows().end()) << reply.DebugString();
   Words actual;
-  for (const v1::Frame& frame : row->waiter_stack().frames()) {
+  for (const v1::Frame& frame : row->waiter().stack().frames()) {
     actual.push_back(absl::StrCat(frame.class_name(), ".", frame.method(), ":", frame.line()));
   }
   // The Throwable is made one line before the call that parks.
@@ -41,7 +41,7 @@ TEST_P(Stacks, EqualThrowablesWithInlinedFramesAndLines) {
   EXPECT_THAT(actual[0], HasSubstr("Unsafe.park:0"));
   EXPECT_THAT(actual[3], HasSubstr("KnownStack.bottom:"));
   EXPECT_EQ(Words(actual.begin() + 4, actual.end()), Words(expected.begin() + 1, expected.end()));
-  EXPECT_FALSE(row->waiter_stack().truncated());
+  EXPECT_FALSE(row->waiter().stack().truncated());
 }
 
 TEST_P(Stacks, AreMarkedWhenTruncatedAndStillReused) {
@@ -50,8 +50,8 @@ TEST_P(Stacks, AreMarkedWhenTruncatedAndStillReused) {
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
   const auto row = std::ranges::find(reply.rows(), 2000, &v1::LockRow::count);
   ASSERT_NE(row, reply.rows().end());
-  EXPECT_EQ(row->waiter_stack().frames_size(), 512);
-  EXPECT_TRUE(row->waiter_stack().truncated());
+  EXPECT_EQ(row->waiter().stack().frames_size(), 512);
+  EXPECT_TRUE(row->waiter().stack().truncated());
   const v1::GetStatusResponse status = rig.Settled();
   EXPECT_EQ(StatisticOf(status, "stacks_truncated"), 2000);
   EXPECT_GT(StatisticOf(status, "stacks_verified"), 1900);
@@ -71,10 +71,10 @@ TEST_P(Stacks, VerifyInATinyCodeCache) {
 TEST_P(Stacks, VerifyAndKeepTheirNamesWhileClassesUnload) {
   const auto jvm = Churn({"-XX:+UseSerialGC", "-Xmx32m"}, "unload");
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
-  std::map<std::string, uint64_t> by_plugin;
+  std::map<std::string, int64_t> by_plugin;
   for (const v1::LockRow& row : reply.rows()) {
-    if (!HasFrame(row.waiter_stack(), "StackChurn.fromPlugin")) continue;
-    by_plugin[row.waiter_stack().frames(4).class_name()] += row.count();
+    if (!HasFrame(row.waiter().stack(), "StackChurn.fromPlugin")) continue;
+    by_plugin[row.waiter().stack().frames(4).class_name()] += row.count();
   }
   EXPECT_THAT(jvm->out(), HasSubstr(absl::StrCat("plugins ", by_plugin.size(), "\n")));
   EXPECT_THAT(by_plugin, testing::Each(testing::Pair(HasSubstr("StackChurn$Plugin"), 1000)));

@@ -16,15 +16,16 @@ class Waits : public EachJdk {
     jvm->Await("ready");
 
     const v1::QueryLocksResponse by_class = rig.Locks({v1::LOCK_KEY_LOCK_CLASS});
-    std::map<std::string, uint64_t> counts;
+    std::map<std::string, int64_t> counts;
     for (const v1::LockRow& row : by_class.rows()) {
       // The JVM contends for some monitors of its own.
-      if (row.lock_kind() == v1::LOCK_KIND_CONCURRENT || row.lock_class().starts_with("Planted")) {
-        counts[row.lock_class()] = row.count();
+      if (row.lock().kind() == v1::LOCK_KIND_CONCURRENT ||
+          row.lock().class_name().starts_with("Planted")) {
+        counts[row.lock().class_name()] = row.count();
       }
     }
     const std::string locks = "java.util.concurrent.locks.";
-    EXPECT_EQ(counts, (std::map<std::string, uint64_t>{
+    EXPECT_EQ(counts, (std::map<std::string, int64_t>{
                           {"PlantedWaits$Ledger", 200},
                           {locks + "ReentrantLock$FairSync", 200},
                           {locks + "ReentrantLock$NonfairSync", barged_waits},

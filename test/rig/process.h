@@ -15,7 +15,7 @@ namespace jvmtap::rig {
 using Words = std::vector<std::string>;
 
 // Generous, because it matters only when something is wrong.
-inline constexpr absl::Duration kPatience = absl::Seconds(120);
+inline constexpr absl::Duration kPatience = absl::Seconds(60);
 
 // Polls until `condition` holds, and throws if it never does.
 void Eventually(const std::string& what, const std::function<bool()>& condition);

@@ -86,7 +86,7 @@ v1::QueryLocksResponse Rig::Locks(const std::vector<v1::LockKey>& keys,
   return Call<v1::QueryLocksResponse>(request);
 }
 
-uint64_t StatisticOf(const v1::GetStatusResponse& status, const std::string& name) {
+int64_t StatisticOf(const v1::GetStatusResponse& status, const std::string& name) {
   const auto found = std::ranges::find(status.statistics(), name, &v1::Statistic::name);
   if (found == status.statistics().end()) throw std::runtime_error("no statistic " + name);
   return found->value();

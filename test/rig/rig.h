@@ -72,7 +72,7 @@ class Rig {
   std::unique_ptr<Process> daemon_;
 };
 
-uint64_t StatisticOf(const v1::GetStatusResponse& status, const std::string& name);
+int64_t StatisticOf(const v1::GetStatusResponse& status, const std::string& name);
 // Why a feature is unavailable; empty if it works.
 std::string ShortfallOf(const v1::GetStatusResponse& status, const std::string& name);
 // Whether a frame's "Class.method" is this.

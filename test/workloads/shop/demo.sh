@@ -41,6 +41,7 @@ show jvmtap ps
 show jvmtap memory baseline shop idle
 printf '\nSending requests for 10 s: '
 java -cp "$jar" Customers "$(sed -n 's/^port //p' "$JVMTAP_DIR/shop.log")" 16 10
-show jvmtap locks shop --limit 3
+show jvmtap locks shop
+show jvmtap locks shop --by lock-class --limit 4
 show jvmtap counters shop --match 'sun.rt.safepoint*' --match 'sun.gc.collector.0.[int]*'
 show jvmtap memory diff shop idle

@@ -1,0 +1,125 @@
+#include "agent/owners/owner_sampler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "jvmtap/wire/v1/fields.h"
+
+namespace jvmtap::agent {
+namespace {
+
+constexpr int64_t kMeanGapNs = 10 * kMillisecondNs;
+// Re-entries are looked for this often, and for this long after the last notification.
+constexpr int64_t kReentryMeanGapNs = 40 * kMillisecondNs;
+constexpr int64_t kReentryLingerNs = kSecondNs;
+// However sparse the samples are, a deadlock is seen twice within a second.
+constexpr int64_t kDeadlockGapNs = 400 * kMillisecondNs;
+constexpr size_t kStacksPerRound = 8;
+
+}  // namespace
+
+OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
+                           const Monitors* monitors, Mailbox& mailbox, int java_major)
+    : jvmti_(jvmti),
+      recorder_(recorder),
+      releases_(releases),
+      monitors_(monitors),
+      mailbox_(mailbox),
+      clock_(java_major < 16, NowNs()) {}
+
+int64_t OwnerSampler::Poll(JNIEnv* jni) {
+  Trace& trace = recorder_.trace();
+  // The alarm stays unset, so that application threads do not ring it; the sender sets it going.
+  if (!mailbox_.Wanted(fields::Feature::FEATURE_LOCK_OWNERS)) {
+    asleep_ = true;
+    return Doorbell::kForever;
+  }
+  const int64_t now_ns = NowNs();
+  for (const Release& release : releases_.TakeReleases(now_ns)) {
+    ContendedLock lock;
+    lock.lock_class = release.lock_class;
+    lock.lock_hash = release.lock_hash;
+    Post(lock, {fields::Holding::HOLDING_RELEASED, release.releaser}, 0, 0);
+  }
+  if (trace.sampler.TakeNotification()) notified_ns_ = now_ns;
+
+  if (std::exchange(asleep_, false)) {
+    clock_.ScheduleNext(now_ns, kMeanGapNs);
+    deadlock_round_ns_ = now_ns + kDeadlockGapNs;
+  } else if (now_ns >= std::min(clock_.due_ns(), deadlock_round_ns_)) {
+    const bool is_sample = now_ns >= clock_.due_ns();
+    const int64_t weight_ns = is_sample ? clock_.weight_ns() : 0;
+    const int64_t reentry_weight_ns = std::max(weight_ns, kReentryMeanGapNs);
+    const bool with_reentries =
+        std::uniform_int_distribution<int64_t>(1, reentry_weight_ns)(clock_.random()) <= weight_ns;
+    const bool blocked = Round(jni, weight_ns, with_reentries ? reentry_weight_ns : 0);
+    clock_.Spend(now_ns, cpu_.LapNs(), std::exchange(stack_time_ns_, 0));
+
+    const uint64_t observed_before =
+        std::exchange(observed_, trace.statistics.Total(Statistic::kObserved));
+    const bool contended = blocked || observed_ != observed_before;
+    if (!contended && now_ns - notified_ns_ > kReentryLingerNs) {
+      asleep_ = true;
+      trace.sampler.Sleep();
+      return Doorbell::kForever;
+    }
+    // A new gap may be drawn at any time, since an exponential one has no memory.
+    clock_.ScheduleNext(NowNs(), contended ? kMeanGapNs : kReentryMeanGapNs);
+    if (!is_sample || with_reentries) deadlock_round_ns_ = now_ns + kDeadlockGapNs;
+  }
+  return std::min(clock_.due_ns(), deadlock_round_ns_);
+}
+
+bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_ns) {
+  Statistics& statistics = recorder_.trace().statistics;
+  statistics.Add(Statistic::kOwnerRounds);
+  const LocalFrame references(jni);
+  Survey survey(jvmti_, jni, recorder_, monitors_, reader_);
+  std::vector<ContendedLock> locks = survey.FindLocks(reentry_weight_ns != 0 || weight_ns == 0);
+  OwnerFinder finder(jvmti_, jni, recorder_, monitors_, reader_, survey);
+
+  // Of many locks a few are sampled, each standing for correspondingly more time.
+  std::ranges::shuffle(locks, clock_.random());
+  const auto sampled = static_cast<int64_t>(std::min(locks.size(), kStacksPerRound));
+  for (int64_t i = 0; i < std::ssize(locks); ++i) {
+    const auto share = [&](int64_t ns) {
+      return i < sampled ? ns * std::ssize(locks) / sampled : 0;
+    };
+    const Finding finding = finder.Find(locks[i], share(weight_ns) != 0);
+    if (locks[i].waits.empty() && locks[i].reentries.empty()) continue;
+    const bool lost = finding.holding == fields::Holding::HOLDING_SHARED &&
+                      !releases_.Await(locks[i].lock_hash, NowNs());
+    Post(locks[i], lost ? Finding{} : finding, share(weight_ns), share(reentry_weight_ns));
+  }
+  stack_time_ns_ = finder.stack_time_ns();
+  statistics.Add(Statistic::kOwnerStackNs, stack_time_ns_);
+  return !locks.empty();
+}
+
+void OwnerSampler::Post(const ContendedLock& lock, const Finding& finding, int64_t weight_ns,
+                        int64_t reentry_weight_ns) {
+  namespace field = fields::OwnerSample;
+  const int64_t now_ns = NowNs();
+  std::vector<WaitEvent> waits;
+  for (const Blocked& blocked : lock.waits) {
+    waits.push_back(blocked.wait.event);
+    waits.back().duration_ns = now_ns - waits.back().start_ns;
+  }
+  FrameBuilder sample;
+  protozero::pbf_writer scalars = sample.writer();
+  scalars.add_fixed64(field::monotonic_ns, now_ns);
+  scalars.add_uint32(field::lock_class, lock.lock_class);
+  scalars.add_uint32(field::lock_hash, lock.lock_hash);
+  scalars.add_uint32(field::holding, finding.holding);
+  scalars.add_uint64(field::weight_ns, weight_ns);
+  scalars.add_uint64(field::reentry_weight_ns, reentry_weight_ns);
+  sample.AddParty(field::owner, finding.owner);
+  const std::span<const WaitEvent> run(waits);
+  sample.AddWaits(field::waits, {&run, 1});
+  for (const Party& party : lock.reentries) sample.AddParty(field::reentries, party);
+  FrameBuilder frame;
+  frame.AddMessage(fields::AgentFrame::owner_samples, sample);
+  mailbox_.Post(frame.bytes());
+}
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,116 @@
+#include "agent/owners/survey.h"
+
+#include <set>
+
+#include "jvmtap/wire/v1/fields.h"
+
+namespace jvmtap::agent {
+
+const std::map<int64_t, jthread>& Survey::PlatformThreads() {
+  if (!threads_) {
+    threads_.emplace();
+    for (jthread thread : recorder_.threads().All())
+      threads_->emplace(recorder_.threads().Id(jni_, thread), thread);
+  }
+  return *threads_;
+}
+
+jthread Survey::ThreadWithId(int64_t id) {
+  const auto found = PlatformThreads().find(id);
+  return found != PlatformThreads().end() ? found->second
+                                          : recorder_.virtual_threads().WithId(jni_, id);
+}
+
+ContendedLock& Survey::LockOf(bool is_monitor, uint32_t hash) {
+  ContendedLock& lock = locks_[{is_monitor, hash}];
+  lock.is_monitor = is_monitor;
+  lock.lock_hash = hash;
+  return lock;
+}
+
+std::vector<ContendedLock> Survey::FindLocks(bool with_reentries) {
+  std::vector<Blocked> in_object_wait;
+  recorder_.trace().waits.ForEachOpenWait(
+      [&](const WaitSlot& slot, uint32_t version, const OpenWait& wait) {
+        if (wait.what == Waiting::kNotification)
+          return in_object_wait.push_back({&slot, version, wait});
+        ContendedLock& lock = LockOf(wait.what == Waiting::kMonitor, wait.event.lock_hash);
+        // Two monitors with one identity hash must not be taken for one.
+        if (!lock.waits.empty() && lock.monitor != wait.address) return;
+        lock.lock_class = wait.event.lock_class;
+        lock.monitor = wait.address;
+        lock.waits.push_back({&slot, version, wait});
+      });
+  if (with_reentries) {
+    AddMonitorReentries(in_object_wait);
+    AddConditionReentries();
+  }
+  for (const Blocked& waiting : in_object_wait) {
+    const auto lock = locks_.find({true, waiting.wait.event.lock_hash});
+    if (lock != locks_.end()) lock->second.in_object_wait.push_back(waiting);
+  }
+  std::vector<ContendedLock> found;
+  for (auto& [key, lock] : locks_) {
+    if (!lock.is_monitor) FindObject(lock);
+    found.push_back(std::move(lock));
+  }
+  return found;
+}
+
+void Survey::FindObject(ContendedLock& lock) {
+  for (auto blocked = lock.waits.begin(); lock.object == nullptr && blocked != lock.waits.end();
+       ++blocked) {
+    jthread thread = ThreadWithId(blocked->wait.event.thread);
+    jobject blocker = thread != nullptr ? recorder_.threads().Blocker(jni_, thread) : nullptr;
+    if (blocker != nullptr && IdentityHash(jvmti_, blocker) == lock.lock_hash)
+      lock.object = blocker;
+  }
+}
+
+// A notified thread stays in Object.wait, but its state becomes "blocked".
+void Survey::AddMonitorReentries(const std::vector<Blocked>& in_object_wait) {
+  for (const Blocked& waiting : in_object_wait) {
+    const auto thread = PlatformThreads().find(waiting.wait.event.thread);
+    jint state = 0;
+    if (thread != PlatformThreads().end()) jvmti_->GetThreadState(thread->second, &state);
+    if ((state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) == 0) continue;
+    const uintptr_t monitor =
+        monitors_ != nullptr ? monitors_->WaitedOn(reader_, waiting.wait.address) : 0;
+    if (!waiting.StillWaiting()) continue;
+    ContendedLock& lock = LockOf(true, waiting.wait.event.lock_hash);
+    lock.lock_class = waiting.wait.event.lock_class;
+    if (lock.monitor == 0) lock.monitor = monitor;
+    lock.reentries.push_back(recorder_.Identify(jni_, thread->second));
+  }
+}
+
+// A signalled thread stays parked for its Condition, but its node moves to the lock's queue.
+void Survey::AddConditionReentries() {
+  LockClasses& classes = recorder_.classes();
+  const auto lock_behind_condition = [&](jthread thread) -> jobject {
+    const Local<> blocker(jni_, recorder_.threads().Blocker(jni_, thread));
+    if (!blocker) return nullptr;
+    LockClass spare{};
+    jfieldID field = classes.Of(jni_, blocker.get(), spare).condition_lock;
+    return field != nullptr ? jni_->GetObjectField(blocker.get(), field) : nullptr;
+  };
+  std::set<uint32_t> seen;
+  for (const auto& [id, thread] : PlatformThreads()) {
+    jobject object = lock_behind_condition(thread);
+    if (object == nullptr) continue;
+    const uint32_t hash = IdentityHash(jvmti_, object);
+    if (!seen.insert(hash).second) continue;
+    LockClass spare{};
+    LockClass& entry = classes.Of(jni_, object, spare);
+    entry.queue.Search(jvmti_, jni_, object, [&](jobject, jthread queued) {
+      if (!Local<>(jni_, lock_behind_condition(queued))) return false;
+      ContendedLock& lock = LockOf(false, hash);
+      lock.lock_class = classes.Id(jni_, object, entry, fields::WaitKind::WAIT_KIND_LOCK);
+      lock.object = object;
+      lock.reentries.push_back(recorder_.Identify(jni_, queued));
+      return false;
+    });
+  }
+}
+
+}  // namespace jvmtap::agent

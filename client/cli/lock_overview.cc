@@ -1,0 +1,154 @@
+#include "client/cli/lock_overview.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/lock_keys.h"
+#include "client/render/table.h"
+#include "client/render/text.h"
+
+namespace jvmtap::cli {
+namespace {
+
+using render::Count;
+using render::Duration;
+using render::Printable;
+
+// Nearly all ReentrantLocks are of one class, so an object with this share of all waiting is shown
+// by itself. Smaller ones, such as a map's nodes, are shown together by class.
+constexpr double kOwnEntryShare = 0.05;
+constexpr uint32_t kRowsPerPart = 4;
+constexpr double kSmallestShare = 0.02;
+
+struct Entry {
+  v1::Lock lock;
+  int64_t total_ns;
+  // With lock.id unset: the objects of its class that have entries of their own.
+  std::vector<uint32_t> except;
+};
+
+double Ratio(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
+}
+
+absl::StatusOr<v1::QueryLocksResponse> Ask(const Client& client, v1::QueryLocksRequest request,
+                                           v1::LockKey key, uint32_t rows) {
+  request.clear_group_by();
+  request.add_group_by(key);
+  request.set_page_size(rows);
+  return client.Call<v1::QueryLocksResponse>(request);
+}
+
+std::vector<Entry> Entries(const v1::QueryLocksResponse& by_class,
+                           const v1::QueryLocksResponse& by_object) {
+  std::vector<Entry> entries;
+  for (const v1::LockRow& whole : by_class.rows()) {
+    if (!whole.has_lock()) continue;
+    Entry rest{whole.lock(), whole.total_ns(), {}};
+    for (const v1::LockRow& object : by_object.rows()) {
+      if (object.lock().class_name() != whole.lock().class_name() || object.lock().id() == 0 ||
+          Ratio(object.total_ns(), by_object.total().total_ns()) < kOwnEntryShare) {
+        continue;
+      }
+      entries.push_back({object.lock(), object.total_ns(), {}});
+      rest.total_ns -= std::min(rest.total_ns, object.total_ns());
+      rest.except.push_back(object.lock().id());
+    }
+    if (rest.total_ns > 0) entries.push_back(std::move(rest));
+  }
+  std::ranges::sort(entries, std::greater(), &Entry::total_ns);
+  return entries;
+}
+
+// The largest rows, each with its share.
+std::string Part(const std::string& heading, v1::LockKey key, const v1::QueryLocksResponse& reply,
+                 size_t depth) {
+  std::string text = absl::StrCat("  ", heading, "\n");
+  for (const v1::LockRow& row : reply.rows()) {
+    const double share = Ratio(row.total_ns(), reply.total().total_ns());
+    if (share < kSmallestShare && &row != &reply.rows(0)) break;
+    const render::Cell cell = KeyCell(key, row);
+    std::vector<std::string> lines = std::holds_alternative<std::string>(cell)
+                                         ? std::vector{std::get<std::string>(cell)}
+                                         : std::get<std::vector<std::string>>(cell);
+    if (row.holding() == v1::HOLDING_RELEASED) lines.front() += "  (released it)";
+    absl::StrAppendFormat(&text, "  %6s  %s", render::Percent(share),
+                          render::StackText(lines, depth, 10).substr(10));
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> Describe(const Client& client, v1::QueryLocksRequest request,
+                                     const Entry& entry, int64_t all_ns, size_t depth) {
+  v1::LockFilter& filter = *request.mutable_filter();
+  filter.set_lock_class(absl::StrReplaceAll(
+      entry.lock.class_name(), {{"\\", "\\\\"}, {"[", "\\["}, {"*", "\\*"}, {"?", "\\?"}}));
+  if (entry.lock.id() != 0) {
+    filter.clear_lock_ids();
+    filter.add_lock_ids(entry.lock.id());
+  }
+  for (const uint32_t id : entry.except) filter.add_except_lock_ids(id);
+
+  std::map<v1::LockKey, v1::QueryLocksResponse> by;
+  for (const v1::LockKey key : {v1::LOCK_KEY_OWNER_STACK, v1::LOCK_KEY_OWNER_POOL,
+                                v1::LOCK_KEY_WAITER_POOL, v1::LOCK_KEY_WAITER_STACK}) {
+    auto reply = Ask(client, request, key, kRowsPerPart);
+    if (!reply.ok()) return reply.status();
+    by[key] = *std::move(reply);
+  }
+  const v1::LockRow& total = by[v1::LOCK_KEY_WAITER_STACK].total();
+  if (total.total_ns() == 0) return "";
+  const int64_t samples = by[v1::LOCK_KEY_OWNER_STACK].total().samples();
+  std::string text = absl::StrCat(
+      "\n", Printable(render::LockText(entry.lock)), entry.except.empty() ? "" : " (other objects)",
+      " cost ", Duration(total.total_ns()), ", ",
+      render::Percent(std::min(1.0, Ratio(total.total_ns(), all_ns))), " of the waiting\n  ",
+      Count(total.count()), total.count() == 1 ? " wait" : " waits",
+      total.in_progress() > 0 ? absl::StrCat(", ", Count(total.in_progress()), " in progress") : "",
+      ": p50 ", Duration(total.p50_ns()), ", p99 ", Duration(total.p99_ns()), ", max ",
+      Duration(total.max_ns()), "\n");
+  const auto add = [&](const std::string& heading, v1::LockKey key) {
+    text += Part(heading, key, by[key], depth);
+  };
+  if (samples == 0) {
+    text += "  no sample of its owner fell in these waits\n";
+  } else {
+    add(absl::StrCat("held here (from ", Count(samples), samples == 1 ? " sample)" : " samples)"),
+        v1::LOCK_KEY_OWNER_STACK);
+    add("by", v1::LOCK_KEY_OWNER_POOL);
+  }
+  add("while these waited", v1::LOCK_KEY_WAITER_POOL);
+  add("here", v1::LOCK_KEY_WAITER_STACK);
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> LockOverview(const Client& client, v1::QueryLocksRequest request,
+                                         const v1::QueryLocksResponse& by_class, size_t depth) {
+  // A name could come to mean another run between the calls.
+  request.set_jvm(by_class.jvm().id());
+  const auto by_object =
+      Ask(client, request, v1::LOCK_KEY_LOCK, static_cast<uint32_t>(1 / kOwnEntryShare));
+  if (!by_object.ok()) return by_object.status();
+  std::vector<Entry> entries = Entries(by_class, *by_object);
+  const size_t all = entries.size();
+  entries.resize(std::min<size_t>(all, request.page_size()));
+  while (entries.size() > 1 &&
+         Ratio(entries.back().total_ns, by_class.total().total_ns()) < kSmallestShare)
+    entries.pop_back();
+  const bool has_more = entries.size() < all || !by_class.next_page_token().empty();
+  std::string text;
+  for (const Entry& entry : entries) {
+    const absl::StatusOr<std::string> described =
+        Describe(client, request, entry, by_class.total().total_ns(), depth);
+    if (!described.ok()) return described.status();
+    text += *described;
+  }
+  return has_more ? text + "\nThere are smaller locks: see --by lock-class.\n" : text;
+}
+
+}  // namespace jvmtap::cli

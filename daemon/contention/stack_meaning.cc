@@ -1,0 +1,66 @@
+#include "daemon/contention/stack_meaning.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace jvmtap::daemon {
+namespace {
+
+bool Matches(const Interned<Frame>& frame, const RE2& pattern) {
+  return RE2::FullMatch(*frame->method->class_name + "." + *frame->method->name, pattern);
+}
+
+// The frames from the first that is not part of how a thread blocks.
+std::span<const Interned<Frame>> BelowBlocking(const Stack& stack) {
+  static const RE2 kBlocking(
+      R"(.*\.misc\.Unsafe\.park|java\.lang\.Object\.wait0?|java\.util\.concurrent\.locks\..*|)"
+      R"(java\.lang\.(VirtualThread|System\$\d+)\.(park|yield).*|jdk\.internal\.(misc\.VirtualThreads|vm\.Continuation)\..*|)"
+      R"(java\.util\.concurrent\.ForkJoinPool\.(unmanaged|managed|compensated)Block)");
+  return {std::ranges::find_if_not(stack.frames,
+                                   [](const auto& frame) { return Matches(frame, kBlocking); }),
+          stack.frames.end()};
+}
+
+}  // namespace
+
+bool IsIdleWorker(const Stack& stack) {
+  static const RE2 kTakingWork(
+      R"(.*(Queue|Deque|Transferer|TransferStack|DualNode).*\.(take|poll|transfer|xfer|await|remove).*)");
+  static const RE2 kWorkerLoop(
+      R"(.*ThreadPoolExecutor\.getTask|.*\.ForkJoinPool\.(awaitWork|runWorker)|.*\.DelayScheduler\.loop|)"
+      R"(java\.util\.TimerThread\.mainLoop|java\.lang\.ref\..*|jdk\.internal\.ref\..*|)"
+      R"(.*\.QueuedThreadPool.*\.idleJobPoll|.*EventExecutor\.takeTask)");
+  static const RE2 kRun(R"(.*\.run)");
+  const auto frames = BelowBlocking(stack);
+  const auto caller = std::ranges::find_if_not(
+      frames, [](const auto& frame) { return Matches(frame, kTakingWork); });
+  if (caller == frames.end()) return false;
+  // A hand-written consumer takes from a queue in a run method near the root of its stack.
+  const bool is_consumer =
+      caller != frames.begin() && Matches(*caller, kRun) && frames.end() - caller <= 3;
+  return is_consumer || Matches(*caller, kWorkerLoop);
+}
+
+bool IsTimedPark(const Stack& stack) {
+  const auto blocking =
+      std::span(stack.frames).first(stack.frames.size() - BelowBlocking(stack).size());
+  return std::ranges::any_of(blocking, [](const Interned<Frame>& frame) {
+    return *frame->method->name == "parkNanos" || *frame->method->name == "parkUntil";
+  });
+}
+
+Interned<Frame> ApplicationFrame(const Stack& stack, std::span<const std::string> packages) {
+  static const RE2 kPlatform(R"((java|javax|jdk|sun|com\.sun|kotlin|scala|clojure\.lang)\..*)");
+  const auto frames = BelowBlocking(stack);
+  const auto own = std::ranges::find_if(frames, [&](const Interned<Frame>& frame) {
+    if (packages.empty()) return !Matches(frame, kPlatform);
+    return std::ranges::any_of(packages, [&](const std::string& package) {
+      return frame->method->class_name->starts_with(package);
+    });
+  });
+  if (own != frames.end()) return *own;
+  return frames.empty() ? Interned<Frame>() : frames.front();
+}
+
+}  // namespace jvmtap::daemon

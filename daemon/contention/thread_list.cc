@@ -1,0 +1,65 @@
+#include "daemon/contention/thread_list.h"
+
+#include <algorithm>
+
+#include "daemon/contention/api_forms.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+// The bits of the JVMTI specification.
+constexpr uint32_t kAlive = 0x1;
+constexpr uint32_t kWaitingIndefinitely = 0x10;
+constexpr uint32_t kWaitingWithTimeout = 0x20;
+constexpr uint32_t kBlockedOnMonitor = 0x400;
+
+const char* StateName(uint32_t state) {
+  if ((state & kAlive) == 0) return "TERMINATED";
+  if ((state & kBlockedOnMonitor) != 0) return "BLOCKED";
+  if ((state & kWaitingIndefinitely) != 0) return "WAITING";
+  return (state & kWaitingWithTimeout) != 0 ? "TIMED_WAITING" : "RUNNABLE";
+}
+
+}  // namespace
+
+void ThreadList::Replace(int64_t time_ns, std::vector<ThreadReading> threads) {
+  time_ns_ = time_ns;
+  threads_ = std::move(threads);
+  if (next_base_.time_ns != 0 && time_ns - next_base_.time_ns < kSecondNs) return;
+  base_ = std::exchange(next_base_, {time_ns, {}});
+  for (const ThreadReading& thread : threads_)
+    next_base_.by_thread[thread.party.thread] = thread.cpu_ns;
+}
+
+std::vector<v1::Thread> ThreadList::Describe(const WaitGraph& graph, bool with_stacks) const {
+  std::vector<v1::Thread> described;
+  for (const ThreadReading& thread : threads_) {
+    v1::Thread& out = described.emplace_back();
+    *out.mutable_party() = ToApi(Party{thread.party.thread, thread.party.name,
+                                       with_stacks ? thread.party.stack : Interned<Stack>()});
+    out.set_state(StateName(thread.state));
+    out.set_cpu_ns(thread.cpu_ns);
+    if (base_.time_ns != 0 && time_ns_ > base_.time_ns) {
+      // A thread that is not in the base has started since.
+      const auto before = base_.by_thread.find(thread.party.thread);
+      const int64_t used_ns =
+          thread.cpu_ns - (before != base_.by_thread.end() ? before->second : 0);
+      out.set_cpu_share(std::clamp(
+          static_cast<double>(used_ns) / static_cast<double>(time_ns_ - base_.time_ns), 0.0, 1.0));
+    }
+    if (!thread.lock_class) continue;
+    *out.mutable_waits_for() = ToApi(thread.lock_class, thread.lock_hash);
+    const bool is_blocked =
+        thread.lock_class->kind == WaitKind::kLock || (thread.state & kBlockedOnMonitor) != 0;
+    if (const Party* owner =
+            is_blocked ? graph.OwnerFor(thread.party.thread, thread.lock_hash) : nullptr) {
+      *out.mutable_owner() = ToApi(Party{owner->thread, owner->name, {}});
+    }
+  }
+  std::ranges::stable_sort(described, std::greater(), [](const v1::Thread& thread) {
+    return std::pair(thread.cpu_share(), thread.cpu_ns());
+  });
+  return described;
+}
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,46 @@
+// The newest list of a JVM's platform threads. Not thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "daemon/contention/wait.h"
+#include "daemon/contention/wait_graph.h"
+#include "jvmtap/v1/threads.pb.h"
+
+namespace jvmtap::daemon {
+
+struct ThreadReading {
+  Party party;
+  // JVMTI's bits.
+  uint32_t state = 0;
+  int64_t cpu_ns = 0;
+  Interned<LockClass> lock_class;
+  uint32_t lock_hash = 0;
+};
+
+class ThreadList {
+ public:
+  void Replace(int64_t time_ns, std::vector<ThreadReading> threads);
+
+  // 0 if there has been no list.
+  int64_t time_ns() const { return time_ns_; }
+  // Busiest first. Stacks are only those of the newest list, and only if asked for.
+  std::vector<v1::Thread> Describe(const WaitGraph& graph, bool with_stacks) const;
+
+ private:
+  struct CpuTimes {
+    int64_t time_ns = 0;
+    absl::flat_hash_map<int64_t, int64_t> by_thread;
+  };
+
+  int64_t time_ns_ = 0;
+  std::vector<ThreadReading> threads_;
+  // Shares are measured from `base_`, which `next_base_` replaces once it is a second old.
+  CpuTimes base_;
+  CpuTimes next_base_;
+};
+
+}  // namespace jvmtap::daemon

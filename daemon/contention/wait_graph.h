@@ -1,0 +1,43 @@
+// Who waits for whom, as the owner samples tell it, and the deadlocks in that. Not thread-safe.
+//
+// The owners of different locks are read at different moments, so one round's edges can form a
+// cycle that never existed. But a thread releases nothing while it stays in one wait. A cycle is
+// therefore real if there was a moment before which, and after which, each of its edges was seen.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "daemon/contention/wait.h"
+#include "daemon/contention/wait_log.h"
+#include "jvmtap/v1/threads.pb.h"
+
+namespace jvmtap::daemon {
+
+class WaitGraph {
+ public:
+  void Add(const OwnerSample& sample);
+
+  // `log` says which waits are still in progress.
+  std::vector<v1::Deadlock> Deadlocks(const WaitLog& log) const;
+  // Who was last seen to hold the lock with this hash, for which `thread` waits; or null.
+  const Party* OwnerFor(int64_t thread, uint32_t lock_hash) const;
+
+ private:
+  struct Edge {
+    // Its key has the owner. A re-entry has no known start, and has 0.
+    Wait wait;
+    int64_t first_seen_ns;
+    int64_t last_seen_ns;
+  };
+
+  void AddEdge(const OwnerSample& sample, const Party& waiter, int64_t start_ns);
+  // The thread's edge if only its owner can end the wait, or else null.
+  const Edge* Stuck(int64_t thread, const WaitLog& log) const;
+
+  std::map<int64_t, Edge> edges_;
+  int64_t swept_ns_ = 0;
+};
+
+}  // namespace jvmtap::daemon
