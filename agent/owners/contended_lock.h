@@ -1,12 +1,11 @@
 // A lock that threads are blocked on, as one round of the sampler finds it.
 #pragma once
 
-#include <jni.h>
+#include <jvmti.h>
 
 #include <cstdint>
 #include <vector>
 
-#include "agent/link/frame_builder.h"
 #include "agent/trace/wait_table.h"
 
 namespace jvmtap::agent {
@@ -28,9 +27,7 @@ struct ContendedLock {
   jobject object = nullptr;
   std::vector<Blocked> waits;
   // Threads that need the lock back after Object.wait or Condition.await.
-  std::vector<Party> reentries;
-  // Threads in Object.wait on it, whether or not they have been notified.
-  std::vector<Blocked> in_object_wait;
+  std::vector<jthread> reentries;
 };
 
 }  // namespace jvmtap::agent

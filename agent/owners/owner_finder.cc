@@ -15,7 +15,6 @@ constexpr int64_t kQuickStackNs = 150'000;
 
 void DropEndedWaits(ContendedLock& lock) {
   std::erase_if(lock.waits, std::not_fn(&Blocked::StillWaiting));
-  std::erase_if(lock.in_object_wait, std::not_fn(&Blocked::StillWaiting));
 }
 
 }  // namespace
@@ -30,28 +29,26 @@ Finding OwnerFinder::Find(ContendedLock& lock, bool with_stack) {
     DropEndedWaits(lock);
   }
   // A waiter that has got the lock but is not yet back in the application's code.
-  const auto is_owner = [&](const Blocked& blocked) {
-    return blocked.wait.event.thread == finding.owner.thread;
-  };
-  return std::ranges::any_of(lock.waits, is_owner) ? Finding{holding::HOLDING_HAND_OVER, {}}
-                                                   : finding;
+  const bool waits = std::ranges::any_of(lock.waits,
+                                         [&](const Blocked& blocked) {
+                                           return blocked.wait.event.thread == finding.owner.thread;
+                                         }) ||
+                     std::ranges::any_of(lock.reentries, [&](jthread thread) {
+                       return recorder_.threads().Id(jni_, thread) == finding.owner.thread;
+                     });
+  return waits ? Finding{holding::HOLDING_HAND_OVER, {}} : finding;
 }
 
 Finding OwnerFinder::Owned(jthread owner, bool with_stack, const std::function<bool()>& still_owner,
                            const std::function<bool()>& waiters_slept) {
   uint32_t stack = 0;
   if (with_stack) {
-    // 0 for a virtual thread.
-    const auto cpu_ns = [&] {
-      jlong ns = 0;
-      jvmti_->GetThreadCpuTime(owner, &ns);
-      return ns;
-    };
-    const jlong cpu_before_ns = cpu_ns();
+    const int64_t cpu_before_ns = CpuNs(owner);
     const int64_t start_ns = NowNs();
     stack = recorder_.stacks().RecordOther(jni_, owner, [&] {
       stack_time_ns_ += NowNs() - start_ns;
-      return still_owner() && ((cpu_before_ns > 0 && cpu_ns() == cpu_before_ns) || waiters_slept());
+      return still_owner() &&
+             ((cpu_before_ns > 0 && CpuNs(owner) == cpu_before_ns) || waiters_slept());
     });
     recorder_.trace().statistics.Add(Statistic::kOwnerStacks);
   }
@@ -85,8 +82,15 @@ Finding OwnerFinder::FindInLock(ContendedLock& lock, bool with_stack) {
   return Owned(owner, with_stack, still_owner, waiters_slept);
 }
 
+int64_t OwnerFinder::CpuNs(jthread thread) const {
+  jlong ns = 0;
+  if (!recorder_.threads().IsVirtual(jni_, thread)) jvmti_->GetThreadCpuTime(thread, &ns);
+  return ns;
+}
+
 int64_t OwnerFinder::Stirrings(const ContendedLock& lock) {
   int64_t sum = 0;
+  for (jthread thread : lock.reentries) sum += CpuNs(thread);
   recorder_.trace().waits.ForEachOpenWait(
       [&](const WaitSlot&, uint32_t version, const OpenWait& wait) {
         if (wait.what == Waiting::kLock || wait.event.lock_hash != lock.lock_hash) return;
@@ -102,8 +106,11 @@ Finding OwnerFinder::FindInMonitor(ContendedLock& lock, bool with_stack) {
   const int64_t read_ns = NowNs();
   const std::optional<MonitorState> before = monitors_->Read(reader_, lock.monitor);
   DropEndedWaits(lock);
+  std::erase_if(lock.reentries, [&](jthread thread) {
+    return monitors_->WaitedOn(reader_, monitors_->threads().Of(jni_, thread)) != lock.monitor;
+  });
   // Without a waiter, the monitor may have been freed before it was read.
-  if (!before || (lock.waits.empty() && lock.in_object_wait.empty())) return {};
+  if (!before || (lock.waits.empty() && lock.reentries.empty())) return {};
   if (before->owner == 0) return {holding::HOLDING_HAND_OVER, {}};
   jthread owner = MonitorOwner(*before, lock.lock_hash);
   if (owner == nullptr) {
@@ -114,6 +121,12 @@ Finding OwnerFinder::FindInMonitor(ContendedLock& lock, bool with_stack) {
     after = monitors_->Read(reader_, lock.monitor);
     return after && after->owner == before->owner;
   };
+  // A carrier may have moved on to another thread since the monitor was read.
+  if (before->owner_id == 0 && recorder_.threads().IsVirtual(jni_, owner) &&
+      !(still_owner() &&
+        jni_->IsSameObject(MonitorOwner(*before, lock.lock_hash), owner) == JNI_TRUE)) {
+    return {};
+  }
   const auto has_clock = [](const Blocked& blocked) { return blocked.wait.cpu_clock != 0; };
   const auto waiters_slept = [&] {
     return before->all_asleep && after->all_asleep &&

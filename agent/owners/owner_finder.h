@@ -48,6 +48,8 @@ class OwnerFinder {
   // The two tests are made right after the stack has been taken, in this order.
   Finding Owned(jthread owner, bool with_stack, const std::function<bool()>& still_owner,
                 const std::function<bool()>& waiters_slept);
+  // 0 for a virtual thread.
+  int64_t CpuNs(jthread thread) const;
   // Changes whenever a thread that waits for this monitor runs, comes or goes.
   int64_t Stirrings(const ContendedLock& lock);
 

@@ -39,7 +39,7 @@ int64_t OwnerSampler::Poll(JNIEnv* jni) {
     ContendedLock lock;
     lock.lock_class = release.lock_class;
     lock.lock_hash = release.lock_hash;
-    Post(lock, {fields::Holding::HOLDING_RELEASED, release.releaser}, 0, 0);
+    Post(jni, lock, {fields::Holding::HOLDING_RELEASED, release.releaser}, 0, 0);
   }
   if (trace.sampler.TakeNotification()) notified_ns_ = now_ns;
 
@@ -87,17 +87,18 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
     };
     const Finding finding = finder.Find(locks[i], share(weight_ns) != 0);
     if (locks[i].waits.empty() && locks[i].reentries.empty()) continue;
+    if (!locks[i].reentries.empty()) notified_ns_ = NowNs();
     const bool lost = finding.holding == fields::Holding::HOLDING_SHARED &&
                       !releases_.Await(locks[i].lock_hash, NowNs());
-    Post(locks[i], lost ? Finding{} : finding, share(weight_ns), share(reentry_weight_ns));
+    Post(jni, locks[i], lost ? Finding{} : finding, share(weight_ns), share(reentry_weight_ns));
   }
   stack_time_ns_ = finder.stack_time_ns();
   statistics.Add(Statistic::kOwnerStackNs, stack_time_ns_);
   return !locks.empty();
 }
 
-void OwnerSampler::Post(const ContendedLock& lock, const Finding& finding, int64_t weight_ns,
-                        int64_t reentry_weight_ns) {
+void OwnerSampler::Post(JNIEnv* jni, const ContendedLock& lock, const Finding& finding,
+                        int64_t weight_ns, int64_t reentry_weight_ns) {
   namespace field = fields::OwnerSample;
   const int64_t now_ns = NowNs();
   std::vector<WaitEvent> waits;
@@ -116,7 +117,8 @@ void OwnerSampler::Post(const ContendedLock& lock, const Finding& finding, int64
   sample.AddParty(field::owner, finding.owner);
   const std::span<const WaitEvent> run(waits);
   sample.AddWaits(field::waits, {&run, 1});
-  for (const Party& party : lock.reentries) sample.AddParty(field::reentries, party);
+  for (jthread thread : lock.reentries)
+    sample.AddParty(field::reentries, recorder_.Identify(jni, thread));
   FrameBuilder frame;
   frame.AddMessage(fields::AgentFrame::owner_samples, sample);
   mailbox_.Post(frame.bytes());

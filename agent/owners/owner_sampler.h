@@ -28,7 +28,7 @@ class OwnerSampler {
  private:
   // Returns whether any thread was blocked. With no weight it only looks for deadlocks.
   bool Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_ns);
-  void Post(const ContendedLock& lock, const Finding& finding, int64_t weight_ns,
+  void Post(JNIEnv* jni, const ContendedLock& lock, const Finding& finding, int64_t weight_ns,
             int64_t reentry_weight_ns);
 
   jvmtiEnv* jvmti_;

@@ -29,11 +29,9 @@ ContendedLock& Survey::LockOf(bool is_monitor, uint32_t hash) {
 }
 
 std::vector<ContendedLock> Survey::FindLocks(bool with_reentries) {
-  std::vector<Blocked> in_object_wait;
   recorder_.trace().waits.ForEachOpenWait(
       [&](const WaitSlot& slot, uint32_t version, const OpenWait& wait) {
-        if (wait.what == Waiting::kNotification)
-          return in_object_wait.push_back({&slot, version, wait});
+        if (wait.what == Waiting::kNotification) return;
         ContendedLock& lock = LockOf(wait.what == Waiting::kMonitor, wait.event.lock_hash);
         // Two monitors with one identity hash must not be taken for one.
         if (!lock.waits.empty() && lock.monitor != wait.address) return;
@@ -42,12 +40,8 @@ std::vector<ContendedLock> Survey::FindLocks(bool with_reentries) {
         lock.waits.push_back({&slot, version, wait});
       });
   if (with_reentries) {
-    AddMonitorReentries(in_object_wait);
+    AddMonitorReentries();
     AddConditionReentries();
-  }
-  for (const Blocked& waiting : in_object_wait) {
-    const auto lock = locks_.find({true, waiting.wait.event.lock_hash});
-    if (lock != locks_.end()) lock->second.in_object_wait.push_back(waiting);
   }
   std::vector<ContendedLock> found;
   for (auto& [key, lock] : locks_) {
@@ -68,19 +62,24 @@ void Survey::FindObject(ContendedLock& lock) {
 }
 
 // A notified thread stays in Object.wait, but its state becomes "blocked".
-void Survey::AddMonitorReentries(const std::vector<Blocked>& in_object_wait) {
-  for (const Blocked& waiting : in_object_wait) {
-    const auto thread = PlatformThreads().find(waiting.wait.event.thread);
-    jint state = 0;
-    if (thread != PlatformThreads().end()) jvmti_->GetThreadState(thread->second, &state);
-    if ((state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) == 0) continue;
-    const uintptr_t monitor =
-        monitors_ != nullptr ? monitors_->WaitedOn(reader_, waiting.wait.address) : 0;
-    if (!waiting.StillWaiting()) continue;
-    ContendedLock& lock = LockOf(true, waiting.wait.event.lock_hash);
-    lock.lock_class = waiting.wait.event.lock_class;
+void Survey::AddMonitorReentries() {
+  if (monitors_ == nullptr) return;
+  WaitTable& waits = recorder_.trace().waits;
+  for (const auto& [id, thread] : PlatformThreads()) {
+    if ((recorder_.threads().State(jni_, thread) & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) ==
+        0)
+      continue;
+    const uint32_t version = waits.VersionOf(id);
+    // After a time-out, the way back in is an ordinary wait.
+    const std::optional<OpenWait> wait = waits.WaitOf(id);
+    if (wait && wait->what != Waiting::kNotification) continue;
+    const LockId object = waits.ObjectWaitOf(id);
+    const uintptr_t monitor = monitors_->WaitedOn(reader_, monitors_->threads().Of(jni_, thread));
+    if (monitor == 0 || object.lock_hash == 0 || waits.VersionOf(id) != version) continue;
+    ContendedLock& lock = LockOf(true, object.lock_hash);
+    lock.lock_class = object.lock_class;
     if (lock.monitor == 0) lock.monitor = monitor;
-    lock.reentries.push_back(recorder_.Identify(jni_, thread->second));
+    if (lock.monitor == monitor) lock.reentries.push_back(thread);
   }
 }
 
@@ -107,7 +106,7 @@ void Survey::AddConditionReentries() {
       ContendedLock& lock = LockOf(false, hash);
       lock.lock_class = classes.Id(jni_, object, entry, fields::WaitKind::WAIT_KIND_LOCK);
       lock.object = object;
-      lock.reentries.push_back(recorder_.Identify(jni_, queued));
+      lock.reentries.push_back(jni_->NewLocalRef(queued));
       return false;
     });
   }

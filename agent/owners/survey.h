@@ -33,7 +33,7 @@ class Survey {
  private:
   ContendedLock& LockOf(bool is_monitor, uint32_t hash);
   void FindObject(ContendedLock& lock);
-  void AddMonitorReentries(const std::vector<Blocked>& in_object_wait);
+  void AddMonitorReentries();
   void AddConditionReentries();
 
   jvmtiEnv* jvmti_;

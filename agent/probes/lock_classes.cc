@@ -39,6 +39,22 @@ void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
 
 LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
   jclass type = jni->GetObjectClass(object);
+  if (LockClass* entry = Find(jni, type)) return *entry;
+  Classify(jni, type, spare);
+  return spare;
+}
+
+LockClass* LockClasses::Find(JNIEnv* jni, jclass type) {
+  std::atomic<LockClass*>& hint =
+      hints_[MixHash(0, reinterpret_cast<uintptr_t>(jni)) % hints_.size()];
+  LockClass* entry = hint.load(std::memory_order_acquire);
+  if (entry != nullptr && jni->IsSameObject(entry->type, type) == JNI_TRUE) return entry;
+  entry = Search(jni, type);
+  hint.store(entry, std::memory_order_release);
+  return entry;
+}
+
+LockClass* LockClasses::Search(JNIEnv* jni, jclass type) {
   const uint32_t hash = IdentityHash(jvmti_, type);
   for (size_t step = 0; step < kWindow && hash != 0; ++step) {
     LockClass& entry = entries_[(hash + step) % entries_.size()];
@@ -47,16 +63,22 @@ LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
       Classify(jni, type, entry);
       entry.type.store(jni->NewWeakGlobalRef(type), std::memory_order_release);
       Threw(jni);
-      return entry;
+      return &entry;
     }
     if (found != hash) continue;
     jweak known = entry.type.load(std::memory_order_acquire);
     // Another thread is still filling it in.
     if (known == nullptr) break;
-    if (jni->IsSameObject(known, type) == JNI_TRUE) return entry;
+    if (jni->IsSameObject(known, type) == JNI_TRUE) return &entry;
   }
-  Classify(jni, type, spare);
-  return spare;
+  return nullptr;
+}
+
+uint32_t LockClasses::Id(JNIEnv* jni, jobject object, uint32_t kind) {
+  if (LockClass* entry = Find(jni, jni->GetObjectClass(object)))
+    return Id(jni, object, *entry, kind);
+  LockClass spare{};
+  return Id(jni, object, spare, kind);
 }
 
 uint32_t LockClasses::Id(JNIEnv* jni, jobject object, LockClass& entry, uint32_t kind) {

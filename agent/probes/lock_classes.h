@@ -42,17 +42,19 @@ class LockClasses {
 
   // The dictionary id of `object`'s class with a wire WaitKind, or 0 if there is no room.
   uint32_t Id(JNIEnv* jni, jobject object, LockClass& entry, uint32_t kind);
-  uint32_t Id(JNIEnv* jni, jobject object, uint32_t kind) {
-    LockClass spare{};
-    return Id(jni, object, Of(jni, object, spare), kind);
-  }
+  uint32_t Id(JNIEnv* jni, jobject object, uint32_t kind);
 
  private:
+  // Null if there is no room.
+  LockClass* Find(JNIEnv* jni, jclass type);
+  LockClass* Search(JNIEnv* jni, jclass type);
   void Classify(JNIEnv* jni, jclass type, LockClass& entry);
 
   jvmtiEnv* jvmti_;
   Dictionary& dictionary_;
   Pages<LockClass> entries_{1024};
+  // The class that each thread waited on last, as far as threads do not collide.
+  std::array<std::atomic<LockClass*>, 1024> hints_{};
 };
 
 }  // namespace jvmtap::agent

@@ -40,18 +40,19 @@ jthread LockQueue::FirstAsleep(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock) {
 uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, jthread thread) {
   jobject tail = Tail(jvmti, jni, lock);
   if (tail == nullptr) return 0;
-  const auto is_ours = [&](jobject node) {
-    return node != nullptr &&
-           jni->IsSameObject(jni->GetObjectField(node, waiter_), thread) == JNI_TRUE;
+  const auto is_ours = [&](jobject waiter) {
+    return waiter != nullptr && jni->IsSameObject(waiter, thread) == JNI_TRUE;
   };
   // A thread first parks at or near the tail, and parks again at the head after losing to a barger.
-  if (is_ours(tail)) return IdentityHash(jvmti, tail);
+  if (is_ours(jni->GetObjectField(tail, waiter_))) return IdentityHash(jvmti, tail);
+  if (jni->GetObjectField(tail, previous_) == nullptr) return 0;
   jobject head = jni->GetObjectField(lock, head_);
   jobject first = head == nullptr ? nullptr : jni->GetObjectField(head, next_);
-  if (is_ours(first)) return IdentityHash(jvmti, first);
+  if (first != nullptr && is_ours(jni->GetObjectField(first, waiter_)))
+    return IdentityHash(jvmti, first);
   uint32_t found = 0;
   Search(jvmti, jni, lock, [&](jobject node, jthread queued) {
-    if (jni->IsSameObject(queued, thread) == JNI_TRUE) found = IdentityHash(jvmti, node);
+    if (is_ours(queued)) found = IdentityHash(jvmti, node);
     return found != 0;
   });
   return found;

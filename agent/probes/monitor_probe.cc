@@ -17,11 +17,12 @@ void MonitorProbe::OnEnter(JNIEnv* jni, jthread thread, jobject lock) {
 }
 
 void MonitorProbe::OnWait(JNIEnv* jni, jthread thread, jobject lock) {
-  Begin(jni, thread, lock, Waiting::kNotification,
-        monitors_ != nullptr ? monitors_->threads().Of(jni) : 0);
+  if (Unmounts(jni, thread)) return recorder_.BeginUnmounted(thread, NowNs());
+  Begin(jni, thread, lock, Waiting::kNotification, 0);
 }
 
 void MonitorProbe::OnWaited(JNIEnv* jni, jthread thread, jobject lock, bool timed_out) {
+  if (Unmounts(jni, thread)) return recorder_.EndUnmounted(jni, thread, lock);
   WaitSlot* slot = recorder_.Current(jni, thread);
   if (slot == nullptr) return;
   const OpenWait wait = slot->wait.Last();

@@ -22,6 +22,9 @@ class MonitorProbe {
   void OnWaited(JNIEnv* jni, jthread thread, jobject lock, bool timed_out);
 
  private:
+  bool Unmounts(JNIEnv* jni, jthread thread) const {
+    return !pins_ && recorder_.threads().IsVirtual(jni, thread);
+  }
   void Begin(JNIEnv* jni, jthread thread, jobject lock, Waiting what, uintptr_t address);
 
   WaitRecorder& recorder_;

@@ -39,15 +39,14 @@ void ParkProbe::AfterPark(JNIEnv* jni, const Park& park, int64_t timeout_ns) {
 }
 
 void ParkProbe::OnUnmount(JNIEnv* jni, jthread thread) {
-  // It waits on a monitor.
-  if (recorder_.Current(jni, thread) != nullptr) return;
+  // If it has a slot, it waits for a monitor.
+  if (!recorder_.threads().WillRemount(jni, thread) || recorder_.Current(jni, thread) != nullptr)
+    return;
   const Park park = Begin(jni, thread, false);
   if (park.slot != nullptr) return;
   recorder_.virtual_threads().Enter(
       jni, VirtualThreads::PlaceOfUnmounted(recorder_.threads().Id(jni, thread)), thread);
-  // The start has to be kept somewhere that outlasts this carrier.
-  if (park.other != nullptr)
-    jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(park.start_ns));
+  if (park.other != nullptr) recorder_.BeginUnmounted(thread, park.start_ns);
 }
 
 void ParkProbe::OnMount(JNIEnv* jni, jthread thread) {
@@ -57,13 +56,8 @@ void ParkProbe::OnMount(JNIEnv* jni, jthread thread) {
   }
   recorder_.virtual_threads().Leave(
       jni, VirtualThreads::PlaceOfUnmounted(recorder_.threads().Id(jni, thread)), thread);
-  jobject blocker = recorder_.threads().Blocker(jni, thread);
-  void* start_ns = nullptr;
-  if (blocker == nullptr || jvmti_->GetThreadLocalStorage(thread, &start_ns) != JVMTI_ERROR_NONE ||
-      start_ns == nullptr)
-    return;
-  jvmti_->SetThreadLocalStorage(thread, nullptr);
-  recorder_.EndOther(jni, thread, blocker, reinterpret_cast<int64_t>(start_ns), false);
+  if (jobject blocker = recorder_.threads().Blocker(jni, thread))
+    recorder_.EndUnmounted(jni, thread, blocker);
 }
 
 }  // namespace jvmtap::agent

@@ -25,7 +25,7 @@ void ReleaseProbe::AfterUnpark(JNIEnv* jni, Watch& watch) {
   if (jvmti_->GetCurrentThread(&thread) == JVMTI_ERROR_NONE && thread != nullptr) {
     watch.release.releaser = recorder_.Identify(jni, thread);
     watch.release.releaser.stack =
-        recorder_.stacks().RecordCurrent(jni, recorder_.threads().IsVirtual(jni, thread));
+        recorder_.stacks().RecordCurrent(jni, thread, recorder_.threads().IsVirtual(jni, thread));
   }
   watch.state = State::kFilled;
   recorder_.trace().sampler.bell().Ring();

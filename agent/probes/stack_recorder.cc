@@ -21,14 +21,15 @@ uint64_t Checksum(std::span<const jvmtiFrameInfo> frames) {
 StackRecorder::StackRecorder(jvmtiEnv* jvmti, Trace& trace, const FrameWalker* walker, bool verify)
     : jvmti_(jvmti), trace_(trace), walker_(walker), verify_(verify) {}
 
-uint32_t StackRecorder::RecordCurrent(JNIEnv* jni, bool is_virtual) {
+uint32_t StackRecorder::RecordCurrent(JNIEnv* jni, jthread current, bool is_virtual) {
   // Part of a virtual thread's stack may be in the heap.
-  if (walker_ == nullptr || is_virtual || self_check_failed_) return Walk(jni, nullptr, {});
+  if (walker_ == nullptr || is_virtual || self_check_failed_)
+    return Walk(jni, current, nullptr, {});
   const std::optional<RawStack> raw = walker_->Top(jni);
-  if (!raw) return Walk(jni, nullptr, {});
+  if (!raw) return Walk(jni, current, nullptr, {});
   const KnownStack known = MatchShape(trace_.dictionary, *raw);
   if (known.id == 0 || verify_ || self_checks_left_.load(std::memory_order_relaxed) > 0) {
-    return Walk(jni, &*raw, known);
+    return Walk(jni, current, &*raw, known);
   }
   Count(known, Statistic::kStacksReused, Statistic::kFramesReused);
   return known.id;
@@ -40,10 +41,12 @@ void StackRecorder::Count(KnownStack stack, Statistic stacks, Statistic frames) 
   if (stack.truncated != 0) trace_.statistics.Add(Statistic::kStacksTruncated);
 }
 
-uint32_t StackRecorder::Walk(JNIEnv* jni, const RawStack* raw, KnownStack matched) {
+uint32_t StackRecorder::Walk(JNIEnv* jni, jthread current, const RawStack* raw,
+                             KnownStack matched) {
   std::array<jvmtiFrameInfo, kMaxFrames + 1> buffer;
   jint count = 0;
-  if (jvmti_->GetStackTrace(nullptr, 0, buffer.size(), buffer.data(), &count) != JVMTI_ERROR_NONE) {
+  // A null thread would mean the same, but on JDK 21 it stops every virtual thread from mounting.
+  if (jvmti_->GetStackTrace(current, 0, buffer.size(), buffer.data(), &count) != JVMTI_ERROR_NONE) {
     trace_.statistics.Add(Statistic::kStacksUnknown);
     return 0;
   }
@@ -83,11 +86,14 @@ uint32_t StackRecorder::RecordOther(JNIEnv* jni, jthread thread,
   // The frames may return at any time. Their classes can then be half unloaded after two pauses,
   // and asking for a name would crash the JVM.
   const uint64_t collections = collections_;
-  std::array<jvmtiFrameInfo, kMaxFrames + 1> buffer;
-  jint count = 0;
-  const jvmtiError error = jvmti_->GetStackTrace(thread, 0, buffer.size(), buffer.data(), &count);
-  if (!still_wanted() || error != JVMTI_ERROR_NONE || count == 0) return 0;
-  const std::span frames(buffer.data(), std::min<size_t>(count, kMaxFrames));
+  // Unlike GetStackTrace, this needs no safepoint for an unmounted virtual thread on JDK 21.
+  Allocated<jvmtiStackInfo> info(jvmti_);
+  const jvmtiError error = jvmti_->GetThreadListStackTraces(1, &thread, kMaxFrames + 1, info.out());
+  if (!still_wanted() || error != JVMTI_ERROR_NONE || info.get() == nullptr ||
+      info.get()->frame_count == 0)
+    return 0;
+  const jint count = info.get()->frame_count;
+  const std::span frames(info.get()->frame_buffer, std::min<size_t>(count, kMaxFrames));
   Dictionary::Writer writer(trace_.dictionary);
   return InternStack(jni, writer, frames, count > std::ssize(frames), collections);
 }

@@ -24,7 +24,7 @@ class StackRecorder {
   StackRecorder(jvmtiEnv* jvmti, Trace& trace, const FrameWalker* walker, bool verify);
 
   // The calling thread's stack, or 0 if it is unknown.
-  uint32_t RecordCurrent(JNIEnv* jni, bool is_virtual);
+  uint32_t RecordCurrent(JNIEnv* jni, jthread current, bool is_virtual);
 
   // Another thread's stack, or 0 if it is unknown or `still_wanted()`, which is asked as soon as
   // the stack has been taken, says no. It stops that thread briefly, and on JDK 8 and 11 all
@@ -40,7 +40,7 @@ class StackRecorder {
 
   void Count(KnownStack stack, Statistic stacks, Statistic frames);
   // Asks the JVM. `raw` is null if the stack cannot be reused; `matched` is to be checked.
-  uint32_t Walk(JNIEnv* jni, const RawStack* raw, KnownStack matched);
+  uint32_t Walk(JNIEnv* jni, jthread current, const RawStack* raw, KnownStack matched);
   void Learn(Dictionary::Writer& writer, RawStack raw, std::span<const jvmtiFrameInfo> frames,
              KnownStack known);
   // Gives up if `collections` is set and no longer current.

@@ -49,9 +49,11 @@ void ThreadListProbe::Describe(JNIEnv* jni, jthread thread, bool with_stack,
   const LocalFrame references(jni);
   Party party = recorder_.Identify(jni, thread);
   if (with_stack) party.stack = recorder_.stacks().RecordOther(jni, thread, [] { return true; });
-  jint state = 0;
+  const jint state = recorder_.threads().State(jni, thread);
+  // It may have been notified in a JVM that is otherwise at rest.
+  if ((state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) != 0)
+    recorder_.trace().sampler.NoteNotification();
   jlong cpu_ns = 0;
-  jvmti_->GetThreadState(thread, &state);
   jvmti_->GetThreadCpuTime(thread, &cpu_ns);
   message.AddParty(field::party, party);
   message.writer().add_uint32(field::state, state);

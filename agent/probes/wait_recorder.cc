@@ -53,7 +53,10 @@ WaitSlot* WaitRecorder::Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& w
     pthread_getcpuclockid(pthread_self(), &wait.cpu_clock);
   }
   // The thread holds the monitor, and most such waits are never recorded.
-  if (start.what == Waiting::kNotification) return slot;
+  if (start.what == Waiting::kNotification) {
+    slot->object_wait.store({event.lock_class, event.lock_hash}, std::memory_order_release);
+    return slot;
+  }
 
   const uint32_t generation = trace_.dictionary.generation();
   const uint8_t kind = KindOf(memory.is_virtual, start.pins);
@@ -64,7 +67,7 @@ WaitSlot* WaitRecorder::Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& w
     memory.name_kind = kind;
     memory.named_at_ns = start.now_ns;
   }
-  event.stack = stacks_.RecordCurrent(jni, memory.is_virtual);
+  event.stack = stacks_.RecordCurrent(jni, start.thread, memory.is_virtual);
   return slot;
 }
 
@@ -107,6 +110,8 @@ void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t
   const PendingException pending(jni);
   trace_.statistics.Add(Statistic::kObserved);
   const uint32_t lock_class = classes_.Id(jni, object, fields::WaitKind::WAIT_KIND_OTHER);
+  // Without its class, the daemon could not tell it from a wait for a lock.
+  if (lock_class == 0) return trace_.statistics.Add(Statistic::kDroppedNoBuffer);
   OpenWait wait;
   WaitSlot* slot = Prepare(jni, {now_ns, thread, object, lock_class, Waiting::kLock, pins}, wait);
   if (slot == nullptr) return trace_.statistics.Add(Statistic::kDroppedNoSlot);
@@ -117,19 +122,27 @@ void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t
   trace_.waits.End(*slot, now_ns);
 }
 
+void WaitRecorder::BeginUnmounted(jthread thread, int64_t start_ns) {
+  jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(start_ns));
+}
+
+void WaitRecorder::EndUnmounted(JNIEnv* jni, jthread thread, jobject object) {
+  void* start_ns = nullptr;
+  if (jvmti_->GetThreadLocalStorage(thread, &start_ns) != JVMTI_ERROR_NONE || start_ns == nullptr)
+    return;
+  BeginUnmounted(thread, 0);
+  EndOther(jni, thread, object, reinterpret_cast<int64_t>(start_ns), false);
+}
+
 Party WaitRecorder::Identify(JNIEnv* jni, jthread thread) {
   return {threads_.Id(jni, thread),
           ThreadName(jni, thread, KindOf(threads_.IsVirtual(jni, thread), false))};
 }
 
 uint32_t WaitRecorder::ThreadName(JNIEnv* jni, jthread thread, uint32_t kind) {
-  jvmtiThreadInfo info{};
-  if (jvmti_->GetThreadInfo(thread, &info) != JVMTI_ERROR_NONE) return 0;
-  const Allocated<char> name(jvmti_, info.name);
-  const Local<> group(jni, info.thread_group);
-  const Local<> loader(jni, info.context_class_loader);
-  return Dictionary::Writer(trace_.dictionary)
-      .Tagged(DefinitionKind::kThreadName, name.text(), kind);
+  std::array<char, fields::Limit::LIMIT_TEXT_BYTES> buffer;
+  const std::string_view name = threads_.Name(jni, thread, buffer);
+  return Dictionary::Writer(trace_.dictionary).Tagged(DefinitionKind::kThreadName, name, kind);
 }
 
 }  // namespace jvmtap::agent

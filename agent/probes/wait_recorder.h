@@ -49,6 +49,11 @@ class WaitRecorder {
   // A wait that began at `start_ns` for `object`, which is not a lock, has ended.
   void EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns, bool pins);
 
+  // The same for a virtual thread that leaves its carrier meanwhile. It takes no slot, since idle
+  // virtual threads may be countless.
+  void BeginUnmounted(jthread thread, int64_t start_ns);
+  void EndUnmounted(JNIEnv* jni, jthread thread, jobject object);
+
   // The id and name of any thread, for any thread.
   Party Identify(JNIEnv* jni, jthread thread);
 

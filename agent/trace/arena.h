@@ -9,6 +9,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <span>
 
 #include "agent/trace/pages.h"
 
@@ -33,6 +34,10 @@ class Arena {
 
   uint64_t Load(uint32_t offset) const {
     return words_[offset & mask_].load(std::memory_order_acquire);
+  }
+  // Cut short where it would leave the arena.
+  std::span<const std::atomic<uint64_t>> Words(uint32_t offset, uint64_t count) const {
+    return {&words_[offset & mask_], std::min<uint64_t>(count, mask_ - (offset & mask_))};
   }
   void Store(uint32_t offset, uint64_t word) {
     words_[offset & mask_].store(word, std::memory_order_release);

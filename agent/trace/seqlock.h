@@ -1,11 +1,10 @@
 // A small value that one thread writes and others read, with neither ever waiting.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <bit>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 namespace jvmtap::agent {
 
@@ -15,8 +14,7 @@ class Seqlock {
  public:
   // The value must not be published now.
   void Publish(const T& value) {
-    const auto words = std::bit_cast<Words>(value);
-    for (size_t i = 0; i < words.size(); ++i) words_[i].store(words[i], std::memory_order_release);
+    Copy(value, value_);
     Advance();
   }
 
@@ -24,11 +22,7 @@ class Seqlock {
   void Withdraw() { Advance(); }
 
   // For the writer: what it published last.
-  T Last() const {
-    Words words;
-    for (size_t i = 0; i < words.size(); ++i) words[i] = words_[i].load(std::memory_order_acquire);
-    return std::bit_cast<T>(words);
-  }
+  const T& Last() const { return value_; }
 
   // Differs for each publication, and is odd while there is one.
   uint32_t version() const { return version_.load(std::memory_order_acquire); }
@@ -36,20 +30,30 @@ class Seqlock {
   // The value that was published as `expected_version`, if it still is.
   std::optional<T> Read(uint32_t expected_version) const {
     if (expected_version % 2 == 0) return std::nullopt;
-    const T value = Last();
+    T value;
+    Copy(value_, value);
     if (version() != expected_version) return std::nullopt;
     return value;
   }
 
  private:
-  using Words = std::array<uint64_t, sizeof(T) / sizeof(uint64_t)>;
+  using Word [[gnu::may_alias]] = uint64_t;
+  static_assert(std::has_unique_object_representations_v<T> && alignof(T) == sizeof(Word));
+
+  static void Copy(const T& from, T& to) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < sizeof(T) / sizeof(Word); ++i) {
+      const Word word = __atomic_load_n(reinterpret_cast<const Word*>(&from) + i, __ATOMIC_ACQUIRE);
+      __atomic_store_n(reinterpret_cast<Word*>(&to) + i, word, __ATOMIC_RELEASE);
+    }
+  }
 
   void Advance() {
     version_.store(version_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
   std::atomic<uint32_t> version_;
-  std::array<std::atomic<uint64_t>, sizeof(T) / sizeof(uint64_t)> words_;
+  T value_;
 };
 
 }  // namespace jvmtap::agent

@@ -66,7 +66,7 @@ struct Descent {
 
 // `valid()` must be checked before following any address that was read from the arena.
 template <typename Valid>
-Descent Descend(const Arena& arena, RawStack stack, Valid valid) {
+[[gnu::always_inline]] inline Descent Descend(const Arena& arena, RawStack stack, Valid valid) {
   Descent descent{{}, {0, stack.top}, 0, true};
   const Descent lost{{}, {}, 0, false};
   while (true) {
@@ -76,33 +76,37 @@ Descent Descend(const Arena& arena, RawStack stack, Valid valid) {
     });
     if (segment == 0) return descent;
     const uint32_t first = segment + kFirstStepWord;
-    const uint32_t end = first + arena.Load(segment + kLengthWord);
+    const auto steps = arena.Words(first, arena.Load(segment + kLengthWord));
     if (!valid()) return lost;
-    uint32_t at = first;
-    for (; at < end; ++at) {
-      const uint64_t step = arena.Load(at);
+    uint32_t at = 0;
+    for (; at < steps.size(); ++at) {
+      const uint64_t step = steps[at].load(std::memory_order_acquire);
       if (IsGuard(step)) {
-        const uint64_t expected = arena.Load(at + 1);
+        // The arena has a spare word at its end.
+        const uint64_t expected = steps.data()[at + 1].load(std::memory_order_acquire);
         if (!valid()) return lost;
-        if (GuardValue(step) == expected) {
+        if (GuardValue(step) == expected) [[likely]] {
           ++at;
           continue;
         }
         // A segment that is stale from its first step is replaced rather than extended, so that
         // reloading a class at one address does not build an ever longer path.
-        if (at == first) return descent;
-        descent.branch = {at, 0};
+        if (at == 0) return descent;
+        descent.branch = {first + at, 0};
         break;
       }
       if (OffsetOf(step) >= stack.words.size()) return lost;
-      const uint64_t value = ProbeValue(stack, OffsetOf(step));
       ++descent.probes;
-      if (value != step >> kValueShift) {
-        descent.branch = {at, value};
+      // Most words are addresses of code, which need no relocating.
+      const uint64_t word = StackWord(stack, OffsetOf(step));
+      if (word == step >> kValueShift) [[likely]]
+        continue;
+      if (const uint64_t value = Relocated(stack, word); value != step >> kValueShift) {
+        descent.branch = {first + at, value};
         break;
       }
     }
-    if (at >= end) {
+    if (at >= steps.size()) {
       descent.known = std::bit_cast<KnownStack>(KnownStackWords{
           arena.Load(segment + kKnownStackWord), arena.Load(segment + kKnownStackWord + 1)});
       return valid() ? descent : lost;

@@ -50,6 +50,7 @@ WaitSlot* WaitTable::ClaimNew(int64_t thread, bool is_virtual) {
     if (oldest == nullptr) return nullptr;
     if (oldest->state.compare_exchange_strong(oldest_state, IdleState(thread) | kClaimed)) {
       if (oldest_state == 0) used_slots_.fetch_add(1, std::memory_order_relaxed);
+      oldest->object_wait.store({}, std::memory_order_relaxed);
       oldest->memory = {};
       oldest->memory.is_virtual = is_virtual;
       return oldest;
@@ -116,6 +117,11 @@ std::optional<OpenWait> WaitTable::WaitOf(int64_t thread) {
 uint32_t WaitTable::VersionOf(int64_t thread) {
   const WaitSlot* slot = Find(thread);
   return slot != nullptr ? slot->wait.version() : 0;
+}
+
+LockId WaitTable::ObjectWaitOf(int64_t thread) {
+  const WaitSlot* slot = Find(thread);
+  return slot != nullptr ? slot->object_wait.load(std::memory_order_acquire) : LockId{};
 }
 
 void WaitTable::ReclaimBuffers(std::vector<EventBuffer*>& buffers) {

@@ -21,7 +21,8 @@
 
 namespace jvmtap::agent {
 
-enum class Waiting : uint32_t {
+// As wide as its place in OpenWait, which is copied as whole words.
+enum class Waiting : uint32_t {  // NOLINT(performance-enum-size)
   kMonitor,
   kLock,
   // In Object.wait, which becomes an event only if it ends up long.
@@ -34,8 +35,13 @@ struct OpenWait {
   Waiting what;
   // The CPU clock of the OS thread that is blocked, or 0 if there is none.
   clockid_t cpu_clock;
-  // The JVM's record of the monitor, or for kNotification of the thread; 0 if it is unknown.
+  // The JVM's record of the monitor, or 0.
   uintptr_t address;
+};
+
+struct alignas(8) LockId {
+  uint32_t lock_class;
+  uint32_t lock_hash;
 };
 
 struct alignas(64) WaitSlot {
@@ -46,6 +52,8 @@ struct alignas(64) WaitSlot {
   // Published while the thread waits.
   Seqlock<OpenWait> wait;
   std::atomic<int64_t> last_used_ns;
+  // Of the latest Object.wait. The JVM reports its end before the thread has the monitor back.
+  std::atomic<LockId> object_wait;
 
   // The rest is what the claimant remembers between its waits.
   struct Memory {
@@ -57,6 +65,8 @@ struct alignas(64) WaitSlot {
     bool buffer_has_room;
   } memory;
 };
+
+static_assert(sizeof(WaitSlot) == 128);
 
 class WaitTable {
  public:
@@ -88,6 +98,8 @@ class WaitTable {
   std::optional<OpenWait> WaitOf(int64_t thread);
   // Differs for each wait and park of `thread`.
   uint32_t VersionOf(int64_t thread);
+  // What `thread` last called Object.wait on; zeros if that is not known.
+  LockId ObjectWaitOf(int64_t thread);
   size_t IndexOf(const WaitSlot& slot) const { return slots_.IndexOf(&slot); }
 
   // The following are for agent threads.

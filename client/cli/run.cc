@@ -27,7 +27,7 @@ constexpr char kTracking[] = "-XX:NativeMemoryTracking=summary";
 // A file of the installation that this program belongs to.
 absl::StatusOr<std::string> Installed(const char* relative) {
   const fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
-  if (fs::exists(path)) return path;
+  if (fs::exists(path)) return path.string();
   return absl::NotFoundError(
       absl::StrCat(path.string(), " is missing: install jvmtap with ./dev install PREFIX"));
 }

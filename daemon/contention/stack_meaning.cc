@@ -50,6 +50,15 @@ bool IsTimedPark(const Stack& stack) {
   });
 }
 
+bool IsFellowWaiter(const Stack& stack) {
+  static const RE2 kInLock(R"(.*\.misc\.Unsafe\.unpark|java\.util\.concurrent\.locks\..*)");
+  static const RE2 kAcquiring(R"(.*\.\w*([aA]cquire|cancel)\w*)");
+  const auto outside = std::ranges::find_if_not(
+      stack.frames, [](const auto& frame) { return Matches(frame, kInLock); });
+  return std::any_of(stack.frames.begin(), outside,
+                     [](const auto& frame) { return Matches(frame, kAcquiring); });
+}
+
 Interned<Frame> ApplicationFrame(const Stack& stack, std::span<const std::string> packages) {
   static const RE2 kPlatform(R"((java|javax|jdk|sun|com\.sun|kotlin|scala|clojure\.lang)\..*)");
   const auto frames = BelowBlocking(stack);

@@ -14,6 +14,10 @@ bool IsIdleWorker(const Stack& stack);
 // Whether this park has a time-out.
 bool IsTimedPark(const Stack& stack);
 
+// Whether the thread with this stack, which wakes a waiter, is itself a waiter that gives up or
+// passes its turn on.
+bool IsFellowWaiter(const Stack& stack);
+
 // The innermost frame in one of `packages`, or if there are none outside the JDK and the runtimes
 // of other JVM languages. Failing that, the innermost that is not the waiting itself. May be null.
 Interned<Frame> ApplicationFrame(const Stack& stack, std::span<const std::string> packages);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/contention/stack_meaning.h"
+
 namespace jvmtap::daemon {
 namespace {
 
@@ -127,6 +129,7 @@ void WaitLog::AddShare(const Wait& wait, const Share& share) {
 }
 
 void WaitLog::Release(const WaitKey& lock) {
+  if (lock.owner.stack && IsFellowWaiter(*lock.owner.stack)) return;
   for (auto& [id, sampled] : sampled_) {
     if (sampled.wait.key.lock_hash != lock.lock_hash) continue;
     for (Share& share : sampled.shares) {

@@ -32,12 +32,12 @@ SymbolTable::Generation& SymbolTable::GenerationOf(uint32_t id) {
 }
 
 SymbolTable::Symbol SymbolTable::Resolve(const wire::Definition& definition, bool& valid) const {
-  const auto known = [&](const auto& symbol) -> decltype(symbol) {
+  const auto known = [&](auto symbol) {
     valid = valid && symbol;
     return symbol;
   };
   const auto text = [&](uint32_t id) {
-    const Interned<std::string>& found = known(Find<std::string>(id));
+    const Interned<std::string> found = known(Find<std::string>(id));
     return found ? *found : "";
   };
   if (definition.has_text()) return Interned(ToUtf8(definition.text()));

@@ -18,12 +18,12 @@ class Shapes : public testing::Test {
 
   Shape Describe(const Words& words) {
     Shape shape(Raw(words), buffer);
-    for (size_t at = 0;
-         const uint64_t code = shape.Probe(reinterpret_cast<uintptr_t>(words.data() + at));
-         at += 1 + code % 3) {
+    for (size_t at = 0;;) {
+      const uint64_t code = shape.Probe(reinterpret_cast<uintptr_t>(words.data() + at));
+      if (code == 0) return shape;
       shape.Guard(reinterpret_cast<uintptr_t>(&versions.at(code)), sizeof(uint32_t));
+      at += 1 + code % 3;
     }
-    return shape;
   }
   void Learn(const Shape& shape, uint32_t id) {
     Dictionary::Writer writer(dictionary);

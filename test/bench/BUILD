@@ -1,11 +1,24 @@
-cc_binary(
-    name = "wait_cost",
+cc_library(
+    name = "measure",
     testonly = True,
-    srcs = ["wait_cost.cc"],
+    srcs = ["measure.cc"],
+    hdrs = ["measure.h"],
     copts = ["-O0"],
+    tags = ["manual"],
+    deps = ["//test/rig"],
+)
+
+# Tagged manual so that ./dev test does not spend time on linking them.
+[cc_binary(
+    name = source[:-len(".cc")],
+    testonly = True,
+    srcs = [source],
+    copts = ["-O0"],
+    tags = ["manual"],
     deps = [
-        "//test/rig",
+        ":measure",
+        "//proto:api",
         "@system//:absl",
         "@system//:re2",
     ],
-)
+) for source in glob(["*_cost.cc"])]

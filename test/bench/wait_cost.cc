@@ -3,22 +3,18 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/clock.h"
-#include "test/rig/rig.h"
+#include "test/bench/measure.h"
 
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kRounds = 5;
-constexpr int kWarmUps = 3;
-constexpr int64_t kWarmUpWaits = 100'000;
-constexpr int64_t kWaits = 1'000'000;
-constexpr int64_t kAllWaits = kWarmUps * kWarmUpWaits + kWaits;
+constexpr int kRounds = 3;
+constexpr int64_t kWaits = 500'000;
+constexpr int64_t kAllWaits = kWaits + kWarmUpItems;
 
 struct Case {
   int frames;
@@ -26,32 +22,11 @@ struct Case {
   bool inlining;
 };
 
-double CpuNs(pid_t pid) {
-  clockid_t clock{};
-  timespec time{};
-  clock_getcpuclockid(pid, &clock);
-  clock_gettime(clock, &time);
-  return absl::ToDoubleNanoseconds(absl::DurationFromTimespec(time));
-}
-
-// Runs the load with a tool's JVM options, and gives the CPU per wait.
 double Measure(const Jdk& jdk, const Case& load, const Words& tool) {
-  Process jvm(Join(Join({jdk.Tool("java"), load.inlining ? "-XX:+Inline" : "-XX:-Inline"}, tool),
-                   {"-cp", WorkloadClassPath(), "ParkLoop", absl::StrCat(load.frames),
-                    absl::StrCat(load.stacks)}));
-  // The pause lets background threads finish, so that their work falls into the right phase.
-  const auto run = [&](int64_t waits) {
-    jvm.Say(absl::StrCat(waits));
-    jvm.Await("ready");
-    absl::SleepFor(absl::Milliseconds(200));
-    return CpuNs(jvm.pid());
-  };
-  jvm.Await("ready");
-  double before_ns = 0;
-  for (int i = 0; i < kWarmUps; ++i) before_ns = run(kWarmUpWaits);
-  const double ns = (run(kWaits) - before_ns) / kWaits;
-  if (jvm.Finish() != 0) throw std::runtime_error("the load failed: " + jvm.out() + jvm.err());
-  return ns;
+  return CpuNsPerItem(jdk,
+                      Join(tool, {load.inlining ? "-XX:+Inline" : "-XX:-Inline", "ParkLoop",
+                                  absl::StrCat(load.frames), absl::StrCat(load.stacks)}),
+                      kWaits);
 }
 
 void Require(const std::string& tool, int64_t recorded, int64_t least) {
@@ -90,11 +65,6 @@ double MeasurePeer(const std::string& name, const Jdk& jdk, const Case& load, Wo
   return ns;
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 void Compare(const Jdk& jdk, const Case& load) {
   const char* async_profiler = std::getenv("JVMTAP_ASYNC_PROFILER");
   std::vector<double> bare;
@@ -122,23 +92,22 @@ void Compare(const Jdk& jdk, const Case& load) {
     if (tool != "jvmtap") cheapest_peer = std::min(cheapest_peer, Median(values) - base);
   }
   absl::PrintF("%s  ratio %.2f\n", line, (Median(costs["jvmtap"]) - base) / cheapest_peer);
-  std::fflush(stdout);
 }
 
 }  // namespace
 }  // namespace jvmtap::rig
 
-int main() try {
+int main() {
   using namespace jvmtap::rig;
-  absl::PrintF(
-      "CPU added per recorded wait in ns: median (range) of %d runs; ratio to the cheapest peer\n",
-      kRounds);
-  for (const Jdk& jdk : Jdks(17)) {
-    if (jdk.major == 21) continue;
-    for (const Case& load : {Case{60, 1, true}, Case{60, 512, true}, Case{60, 512, false}})
-      Compare(jdk, load);
-  }
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
+  return RunBenchmark([] {
+    absl::PrintF(
+        "CPU added per recorded wait in ns: median (range) of %d runs; ratio to the cheapest "
+        "peer\n",
+        kRounds);
+    for (const Jdk& jdk : Jdks(17)) {
+      if (jdk.major == 21) continue;
+      for (const Case& load : {Case{60, 1, true}, Case{60, 512, true}, Case{60, 512, false}})
+        Compare(jdk, load);
+    }
+  });
 }

@@ -184,8 +184,8 @@ TEST_P(Owners, MonitorWaitsAgreeWithTheFlightRecorder) {
   const v1::LockRow ours = rig.Locks({}, OfClass("Guard*")).total();
   const int64_t count = sum.AwaitNumber("count");
   const int64_t ns = sum.AwaitNumber("nanos");
-  EXPECT_NEAR(ours.count(), count, count / 50);
-  EXPECT_NEAR(ours.total_ns(), ns, ns / 50);
+  EXPECT_NEAR(ours.count(), count, count * 0.02);
+  EXPECT_NEAR(ours.total_ns(), ns, ns * 0.02);
   std::cout << "jvmtap " << ours.count() << " waits, " << ours.total_ns() << " ns; JFR " << count
             << ", " << ns << "\n";
 }

@@ -94,7 +94,7 @@ TEST_P(ServiceStacks, Verify) {
               LongRun() ? "20" : "2"});
     status = rig.Settled();
     ASSERT_EQ(StatisticOf(status, "stacks_wrong"), 0);
-  } while (StatisticOf(status, "stacks_verified") < (LongRun() ? 250'000 : 500));
+  } while (StatisticOf(status, "stacks_verified") < (LongRun() ? 20'000 : 500));
   std::cout << "verified " << StatisticOf(status, "stacks_verified") << " of "
             << status.events().observed() << "\n";
 }

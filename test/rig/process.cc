@@ -60,8 +60,8 @@ Process::Process(Words argv, Words environment) : name_(absl::StrJoin(argv, " ")
   const std::string out = dir_.path() + "/out";
   const std::string err = dir_.path() + "/err";
   int input[2];
-  if (pipe2(input, O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
-    throw std::runtime_error("cannot start " + name_);
+  pid_ = pipe2(input, O_CLOEXEC) == 0 ? fork() : -1;
+  if (pid_ < 0) throw std::runtime_error("cannot start " + name_);
   if (pid_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::signal(SIGPIPE, SIG_DFL);
