@@ -117,12 +117,15 @@ class Summation {
       if (!filter_.asks_about_owners()) sums_.rows[grouping_.Row(key, nobody)].Merge(stratum.exact);
       return;
     }
-    const double count_factor =
-        stratum.sampled_count > 0 ? exact.count() / stratum.sampled_count : 0;
+    // A wait that ends in the range may have had other owners before it.
+    double sampled_count = stratum.sampled_count;
+    for (const auto& [row, tally] : stratum.by_row) sampled_count -= tally.total_ns() == 0 ? tally.count() : 0;
+    const double count_factor = sampled_count > 0 ? exact.count() / sampled_count : 0;
     // Scaling running totals leaves no remainder.
     int64_t sampled_ns = 0;
     int64_t given_ns = 0;
     for (const auto& [row, tally] : stratum.by_row) {
+      if (tally.total_ns() == 0) continue;
       sampled_ns += tally.total_ns();
       const auto due_ns =
           static_cast<int64_t>(__int128_t{exact.total_ns()} * sampled_ns / stratum.sampled_ns);
