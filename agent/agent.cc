@@ -17,8 +17,12 @@
 #include "agent/link/sender.h"
 #include "agent/options.h"
 #include "agent/owners/owner_sampler.h"
+#include "agent/probes/gc_log_probe.h"
 #include "agent/probes/native_memory_probe.h"
 #include "agent/probes/perf_data_probe.h"
+#include "agent/probes/pools_probe.h"
+#include "agent/probes/process_probe.h"
+#include "agent/probes/stall_probe.h"
 #include "agent/probes/thread_list_probe.h"
 #include "jvmtap/wire/v1/fields.h"
 #include "proto/conventions.h"
@@ -38,7 +42,7 @@ std::string RandomId() {
 }
 
 Identity Identify(jvmtiEnv* jvmti, const Options& options, int64_t start_ns) {
-  Identity identity{RandomId(), options.name, options.labels, {}, {}, 0, start_ns};
+  Identity identity{RandomId(), options.name, options.labels, {}, {}, 0, start_ns, PidNamespace()};
   // The arguments that follow may hold secrets.
   const std::string command = SystemProperty(jvmti, "sun.java.command");
   identity.main =
@@ -64,16 +68,20 @@ class Agent {
         monitors_(waits_, internals_.monitors.get(), identity.java_major),
         parks_(jvmti, waits_),
         releases_(jvmti, waits_),
+        perf_data_(jni, mailbox_),
+        gc_log_(jni, internals_.management, identity.java_major, options.gc_log, mailbox_),
+        gc_snapshots_(gc_log_.works() ? "" : perf_data_.region(), trace_.sender_bell),
+        stalls_(mailbox_.poller_bell()),
+        pools_(jvmti, internals_.management, identity.java_major, mailbox_),
         native_memory_(internals_.management, identity.java_major, mailbox_),
         thread_list_(jvmti, waits_, mailbox_),
         owners_(jvmti, waits_, releases_, internals_.monitors.get(), mailbox_, identity.java_major),
         poller_(mailbox_.poller_bell(), trace_.statistics,
-                [this](JNIEnv* jni) {
-                  return std::min(native_memory_.Poll(jni), thread_list_.Poll(jni));
-                }),
+                [this](JNIEnv* jni) { return Poll(jni); }),
         sampler_(trace_.sampler.bell(), trace_.statistics,
                  [this](JNIEnv* jni) { return owners_.Poll(jni); }),
-        sender_(trace_, mailbox_, identity, options.dir + kAgentSocketName, options.daemon_uid) {}
+        sender_(trace_, mailbox_, {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &stalls_},
+                identity, options.dir + kAgentSocketName, options.daemon_uid) {}
 
   void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options) {
     namespace feature = fields::Feature;
@@ -84,7 +92,7 @@ class Agent {
                           options.owners ? internals_.monitors.why_not : no_owners);
     mailbox_.SetShortfall(feature::FEATURE_OTHER_WAITS,
                           options.other_waits_ms ? "" : "the agent was started with waits=off");
-    FindPerfData(jni, mailbox_);
+    mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
     poller_.Start(jvmti, jni, "jvmtap poller");
     if (options.owners) sampler_.Start(jvmti, jni, "jvmtap sampler");
     EnableProbes(jvmti, jni, probes_, options, mailbox_);
@@ -99,6 +107,17 @@ class Agent {
   }
 
  private:
+  // While there is a daemon, the sender also wakes the poller on each of its ticks.
+  int64_t Poll(JNIEnv* jni) {
+    stalls_.During(jni, [&] {
+      gc_log_.Poll(jni);
+      pools_.Poll(jni);
+      native_memory_.Poll(jni);
+    });
+    thread_list_.Poll(jni);
+    return NowNs() + kSecondNs;
+  }
+
   Trace trace_;
   Mailbox mailbox_;
   Internals internals_;
@@ -107,7 +126,13 @@ class Agent {
   MonitorProbe monitors_;
   ParkProbe parks_;
   ReleaseProbe releases_;
-  const Probes probes_{monitors_, parks_, releases_, stacks_};
+  PerfDataProbe perf_data_;
+  GcLogProbe gc_log_;
+  GcSnapshotProbe gc_snapshots_;
+  ProcessProbe process_;
+  StallProbe stalls_;
+  PoolsProbe pools_;
+  const Probes probes_{monitors_, parks_, releases_, stacks_, gc_snapshots_};
   NativeMemoryProbe native_memory_;
   ThreadListProbe thread_list_;
   OwnerSampler owners_;

@@ -59,6 +59,8 @@ void Apply(std::string_view option, Options& options) {
     if (value != "off") options.other_waits_ms = Number(option, value, 0, 3'600'000);
   } else if (key == "owners") {
     options.owners = Switch(option, value);
+  } else if (key == "gc-log") {
+    options.gc_log = Switch(option, value);
   } else if (key == "virtual-threads") {
     options.virtual_threads = Switch(option, value);
   } else if (key == "internals") {
@@ -67,7 +69,8 @@ void Apply(std::string_view option, Options& options) {
     options.verify = Switch(option, value);
   } else {
     Refuse(option,
-           "the options are name, label, dir, daemon-uid, memory, waits, owners, virtual-threads, "
+           "the options are name, label, dir, daemon-uid, memory, waits, owners, gc-log, "
+           "virtual-threads, "
            "internals and verify");
   }
 }

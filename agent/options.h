@@ -19,6 +19,7 @@ struct Options {
   // The shortest wait for anything but a lock that is recorded; none if empty.
   std::optional<int64_t> other_waits_ms = 10;
   bool owners = true;
+  bool gc_log = true;
   bool virtual_threads = false;
   bool internals = true;
   bool verify = false;

@@ -9,6 +9,7 @@ cc_binary(
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/discovery",
         "//daemon/ingest",
         "//daemon/jvm",
         "//daemon/serve",

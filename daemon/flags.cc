@@ -42,6 +42,20 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   app.add_option("--listen", flags.listen, "Also serve reads on this loopback address")
       ->check(CheckLoopback, "HOST:PORT")
       ->envname("JVMTAP_LISTEN");
+  std::string discover = "all";
+  const auto read_discover = [&](const std::string& text) -> std::string {
+    int root = 0;
+    const bool is_subtree =
+        text.starts_with("under:") && CLI::detail::lexical_cast(text.substr(6), root) && root > 0;
+    flags.discover = text == "none" ? std::nullopt : std::optional(root);
+    return is_subtree || text == "all" || text == "none"
+               ? ""
+               : "'" + text + "' is not all, none or under:PID";
+  };
+  app.add_option("--discover", discover, "Where to look for JVMs that have no agent")
+      ->check(read_discover, "all|none|under:PID")
+      ->capture_default_str()
+      ->envname("JVMTAP_DISCOVER");
   app.add_flag("--show-secrets", flags.show_secrets,
                "Do not mask arguments and option values in counters")
       ->envname("JVMTAP_SHOW_SECRETS");

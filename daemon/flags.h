@@ -1,6 +1,7 @@
 // The daemon's command line and environment.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -11,6 +12,8 @@ struct Flags {
   std::string api_socket;
   // Empty, or a loopback HOST:PORT.
   std::string listen;
+  // The process whose descendants are searched for JVMs; 0 for all, and empty for none.
+  std::optional<int> discover = 0;
   bool show_secrets = false;
 };
 

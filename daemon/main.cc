@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 
+#include "daemon/discovery/discovery.h"
 #include "daemon/flags.h"
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
@@ -20,8 +21,32 @@ int64_t NowNs() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+// The daemon's two Unix sockets, in the order in which they are set up.
+struct Sockets {
+  absl::Status Open(const Flags& flags, Registry& registry) {
+    const std::string agent_path = flags.dir + kAgentSocketName;
+    if (agent_claim = SocketClaim::Take(agent_path); !agent_claim.ok()) return agent_claim.status();
+    if (api_claim = SocketClaim::Take(flags.api_socket); !api_claim.ok()) return api_claim.status();
+    if (absl::Status status = agents.Listen(agent_path); !status.ok()) return status;
+    // Last, so that whoever finds this socket knows that agents can connect too.
+    if (api = ApiServer::Start(UnixSocketAddress(flags.api_socket), Access::kControl, registry);
+        !api.ok())
+      return api.status();
+    chmod(flags.api_socket.c_str(), 0600);
+    spdlog::info("jvmtapd {} serving agents on {} and the API on {}", kVersion, agent_path,
+                 flags.api_socket);
+    return absl::OkStatus();
+  }
+  bool Intact() const { return (*agent_claim)->Intact() && (*api_claim)->Intact(); }
+
+  AgentListener& agents;
+  absl::StatusOr<std::unique_ptr<SocketClaim>> agent_claim{};
+  absl::StatusOr<std::unique_ptr<SocketClaim>> api_claim{};
+  absl::StatusOr<std::unique_ptr<ApiServer>> api{};
+};
+
 absl::Status Run(const Flags& flags) {
-  // Before any thread starts, so that only sigwait sees these.
+  // Before any thread starts, so that only sigtimedwait sees these.
   sigset_t stop;
   sigemptyset(&stop);
   sigaddset(&stop, SIGTERM);
@@ -31,12 +56,6 @@ absl::Status Run(const Flags& flags) {
   // Nothing is open to others, even briefly, until its mode has been set.
   umask(0077);
 
-  const std::string agent_socket = flags.dir + kAgentSocketName;
-  const auto agent_claim = SocketClaim::Take(agent_socket);
-  if (!agent_claim.ok()) return agent_claim.status();
-  const auto api_claim = SocketClaim::Take(flags.api_socket);
-  if (!api_claim.ok()) return api_claim.status();
-
   Registry registry(NowNs);
   std::unique_ptr<ApiServer> tcp_api;
   if (!flags.listen.empty()) {
@@ -45,18 +64,18 @@ absl::Status Run(const Flags& flags) {
     tcp_api = *std::move(server);
     spdlog::info("serving reads on port {}", tcp_api->port());
   }
-  const auto agents = AgentListener::Start(agent_socket, registry, !flags.show_secrets);
-  if (!agents.ok()) return agents.status();
-  // Last, so that whoever finds this socket knows that agents can connect too.
-  const auto api =
-      ApiServer::Start(UnixSocketAddress(flags.api_socket), Access::kControl, registry);
-  if (!api.ok()) return api.status();
-  chmod(flags.api_socket.c_str(), 0600);
-  spdlog::info("jvmtapd {} serving agents on {} and the API on {}", kVersion, agent_socket,
-               flags.api_socket);
+  const std::unique_ptr<AgentListener> agents = AgentListener::Start(registry, !flags.show_secrets);
+  std::optional<Sockets> sockets(Sockets{*agents});
+  if (absl::Status status = sockets->Open(flags, registry); !status.ok()) return status;
+  std::optional<Discovery> discovery;
+  if (flags.discover) discovery.emplace(*flags.discover, registry, NowNs, !flags.show_secrets);
 
-  int signal = 0;
-  sigwait(&stop, &signal);
+  for (const timespec second{1, 0}; sigtimedwait(&stop, nullptr, &second) < 0;) {
+    if (sockets->Intact()) continue;
+    spdlog::warn("a socket has been deleted; making it again");
+    sockets.emplace(Sockets{*agents});
+    if (absl::Status status = sockets->Open(flags, registry); !status.ok()) return status;
+  }
   spdlog::info("stopping");
   return absl::OkStatus();
 }

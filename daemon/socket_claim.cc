@@ -46,8 +46,14 @@ absl::StatusOr<std::unique_ptr<SocketClaim>> SocketClaim::Take(const std::string
   return claim;
 }
 
+bool SocketClaim::Intact() const {
+  struct stat lock{};
+  return fstat(lock_fd_, &lock) == 0 && lock.st_nlink > 0 && access(path_.c_str(), F_OK) == 0;
+}
+
 SocketClaim::~SocketClaim() {
-  if (!path_.empty()) unlink(path_.c_str());
+  // Without the lock file, the socket may by now be another daemon's.
+  if (!path_.empty() && Intact()) unlink(path_.c_str());
   close(lock_fd_);
 }
 

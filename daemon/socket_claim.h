@@ -19,6 +19,9 @@ class SocketClaim {
   // Removes the socket.
   ~SocketClaim();
 
+  // Whether the socket and the lock file are still there, which a cleaner of /tmp may change.
+  bool Intact() const;
+
  private:
   explicit SocketClaim(int lock_fd) : lock_fd_(lock_fd) {}
 

@@ -75,7 +75,11 @@ void RequestEvents(jvmtiEnv* jvmti, jvmtiEventVMInit on_start, jvmtiEventVMDeath
   callbacks.VMInit = on_start;
   callbacks.VMDeath = on_exit;
   callbacks.NativeMethodBind = OnNativeMethodBind;
-  callbacks.GarbageCollectionStart = [](jvmtiEnv*) { routes.load()->stacks.OnCollection(); };
+  callbacks.GarbageCollectionStart = [](jvmtiEnv*) {
+    routes.load()->stacks.OnCollection();
+    routes.load()->gc_snapshots.OnStart();
+  };
+  callbacks.GarbageCollectionFinish = [](jvmtiEnv*) { routes.load()->gc_snapshots.OnFinish(); };
   callbacks.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv* jni, jthread thread, jobject lock) {
     routes.load()->monitors.OnEnter(jni, thread, lock);
   };
@@ -101,6 +105,7 @@ void RequestEvents(jvmtiEnv* jvmti, jvmtiEventVMInit on_start, jvmtiEventVMDeath
 void EnableProbes(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes, const Options& options,
                   Mailbox& mailbox) {
   routes = &probes;
+  Enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
   Enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
   jvmti->SetEventNotificationMode(JVMTI_DISABLE, JVMTI_EVENT_NATIVE_METHOD_BIND, nullptr);
   if (!ConnectParkHooks(jvmti, jni, probes.parks, probes.releases)) {

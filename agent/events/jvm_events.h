@@ -6,6 +6,7 @@
 
 #include "agent/link/mailbox.h"
 #include "agent/options.h"
+#include "agent/probes/gc_snapshot_probe.h"
 #include "agent/probes/monitor_probe.h"
 #include "agent/probes/park_probe.h"
 #include "agent/probes/release_probe.h"
@@ -18,6 +19,7 @@ struct Probes {
   ParkProbe& parks;
   ReleaseProbe& releases;
   StackRecorder& stacks;
+  GcSnapshotProbe& gc_snapshots;
 };
 
 // At load. Throws std::runtime_error if the JVM refuses.

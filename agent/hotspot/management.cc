@@ -2,11 +2,14 @@
 
 #include <stdexcept>
 
+#include "agent/jvm/heap.h"
 #include "agent/jvm/references.h"
 
 namespace jvmtap::agent {
 
-Management::Management(const VmStructs& structs) {
+Management::Management(const VmStructs& structs)
+    : find_boot_class_(reinterpret_cast<decltype(find_boot_class_)>(
+          structs.Symbol("JVM_FindClassFromBootLoader"))) {
   // A JVM answers to exactly one version, which fixes the slot of ExecuteDiagnosticCommand.
   constexpr struct {
     jint version;
@@ -21,6 +24,7 @@ Management::Management(const VmStructs& structs) {
 }
 
 std::optional<std::string> Management::Execute(JNIEnv* jni, const char* command) const {
+  if (!HeapHasRoom(jni)) return std::nullopt;
   const Local<jstring> text(jni, jni->NewStringUTF(command));
   if (Threw(jni)) return std::nullopt;
   const Local<jstring> output(jni, execute_(jni, text.get()));
@@ -28,6 +32,12 @@ std::optional<std::string> Management::Execute(JNIEnv* jni, const char* command)
   std::string bytes(jni->GetStringUTFLength(output.get()), '\0');
   jni->GetStringUTFRegion(output.get(), 0, jni->GetStringLength(output.get()), bytes.data());
   return bytes;
+}
+
+jclass Management::BootClass(JNIEnv* jni, const char* name) const {
+  jclass type =
+      find_boot_class_ != nullptr && HeapHasRoom(jni) ? find_boot_class_(jni, name) : nullptr;
+  return Threw(jni) ? nullptr : type;
 }
 
 }  // namespace jvmtap::agent

@@ -16,10 +16,15 @@ class Management {
   // Throws std::runtime_error if the table is of an unknown version.
   explicit Management(const VmStructs& structs);
 
-  // The command's output, or nothing if it threw. The output passes through the Java heap.
+  // The command's output, which passes through the Java heap; nothing if the command threw, or was
+  // not run because the heap is nearly full.
   std::optional<std::string> Execute(JNIEnv* jni, const char* command) const;
 
+  // Loads a class of the JDK without initialising it. A new local reference, or null.
+  jclass BootClass(JNIEnv* jni, const char* name) const;
+
  private:
+  jclass (*find_boot_class_)(JNIEnv*, const char*);
   jstring (*execute_)(JNIEnv*, jstring) = nullptr;
 };
 

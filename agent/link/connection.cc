@@ -72,6 +72,9 @@ DaemonFrame Connection::Receive() {
       case tag_and_type(fields::DaemonFrame::command, pbf_wire_type::varint):
         frame.command = reader.get_uint32();
         break;
+      case tag_and_type(fields::DaemonFrame::seconds, pbf_wire_type::varint):
+        frame.seconds = reader.get_uint32();
+        break;
       default:
         reader.skip();
     }

@@ -19,6 +19,7 @@ struct DaemonFrame {
   uint64_t feature_bits = 0;
   uint64_t command_id = 0;
   uint32_t command = 0;
+  uint32_t seconds = 0;
 };
 
 class Connection {

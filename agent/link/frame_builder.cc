@@ -42,6 +42,7 @@ void FrameBuilder::AddHello(const Identity& identity) {
   hello.add_bytes(field::main, identity.main);
   hello.add_bytes(field::vm_version, identity.vm_version);
   hello.add_uint32(field::java_major, identity.java_major);
+  hello.add_uint64(field::pid_namespace, identity.pid_namespace);
   hello.add_fixed64(field::start_monotonic_ns, identity.start_ns);
 }
 
@@ -117,20 +118,16 @@ void FrameBuilder::AddWaits(uint32_t field, std::span<const std::span<const Wait
   AddColumn(fields::Waits::lock_hash, runs, count, &WaitEvent::lock_hash);
 }
 
-void FrameBuilder::AddPerfData(std::string_view region) {
-  constexpr size_t kUsedBytesOffset = 8;
-  constexpr size_t kLargestRegion = 2 << 20;
-  uint32_t used = 0;
-  if (region.size() < kUsedBytesOffset + sizeof(used)) return;
-  std::memcpy(&used, &region[kUsedBytesOffset], sizeof(used));
-  writer().add_uint32(fields::AgentFrame::perf_data_capacity, region.size());
-  writer().add_bytes(fields::AgentFrame::perf_data,
-                     View(region.substr(0, std::min<size_t>(used, kLargestRegion))));
+void FrameBuilder::AddReport(std::string_view name, std::string_view text) {
+  pbf_writer frame(bytes_);
+  pbf_writer report(frame, fields::AgentFrame::reports);
+  report.add_bytes(fields::Report::name, View(name));
+  report.add_bytes(fields::Report::text, View(text));
 }
 
-void FrameBuilder::AddStatistic(std::string_view name, uint64_t value) {
+void FrameBuilder::AddFigure(uint32_t field, std::string_view name, uint64_t value) {
   pbf_writer frame(bytes_);
-  pbf_writer statistic(frame, fields::AgentFrame::statistics);
+  pbf_writer statistic(frame, field);
   statistic.add_bytes(fields::Statistic::name, View(name));
   statistic.add_uint64(fields::Statistic::value, value);
 }

@@ -23,6 +23,7 @@ struct Identity {
   std::string vm_version;
   int java_major = 0;
   int64_t start_ns = 0;
+  uint64_t pid_namespace = 0;
 };
 
 // A thread and what it is doing. The ids are the Dictionary's.
@@ -38,8 +39,9 @@ class FrameBuilder {
   void AddDefinition(const Definition& definition);
   void AddParty(uint32_t field, const Party& party);
   void AddWaits(uint32_t field, std::span<const std::span<const WaitEvent>> runs);
-  void AddPerfData(std::string_view region);
-  void AddStatistic(std::string_view name, uint64_t value);
+  void AddReport(std::string_view name, std::string_view text);
+  // `field` is statistics or gauges.
+  void AddFigure(uint32_t field, std::string_view name, uint64_t value);
   void AddShortfalls(const std::map<uint32_t, std::string>& reasons);
   void AddMessage(uint32_t field, const FrameBuilder& message) {
     writer().add_message(field, message.bytes_);

@@ -13,9 +13,9 @@ constexpr size_t kMaxCommands = 256;
 
 }  // namespace
 
-std::vector<uint64_t> Mailbox::TakeCommands(uint32_t command) {
+std::vector<Command> Mailbox::TakeCommands(uint32_t kind) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(commands_[command], {});
+  return std::exchange(commands_[kind], {});
 }
 
 void Mailbox::Post(std::string_view encoded) {
@@ -24,12 +24,12 @@ void Mailbox::Post(std::string_view encoded) {
   if (posted_.size() > kMaxPostedBytes / 8) sender_bell_.Ring();
 }
 
-void Mailbox::Complete(uint64_t command) {
-  std::string encoded;
-  protozero::pbf_writer(encoded).add_uint64(fields::AgentFrame::completed_commands, command);
+void Mailbox::Complete(const std::vector<Command>& commands) {
   const std::lock_guard lock(mutex_);
-  posted_ += encoded;
-  sender_bell_.Ring();
+  for (const Command& command : commands) {
+    protozero::pbf_writer(posted_).add_uint64(fields::AgentFrame::completed_commands, command.id);
+    sender_bell_.Ring();
+  }
 }
 
 void Mailbox::SetShortfall(uint32_t feature, const std::string& reason) {
@@ -41,11 +41,6 @@ void Mailbox::SetShortfall(uint32_t feature, const std::string& reason) {
   }
 }
 
-void Mailbox::SetPerfData(std::string_view region) {
-  const std::lock_guard lock(mutex_);
-  perf_data_ = region;
-}
-
 void Mailbox::SetWanted(uint64_t feature_bits) {
   const std::lock_guard lock(mutex_);
   wanted_ = feature_bits;
@@ -54,9 +49,9 @@ void Mailbox::SetWanted(uint64_t feature_bits) {
   poller_bell_.Ring();
 }
 
-void Mailbox::AddCommand(uint32_t command, uint64_t id) {
+void Mailbox::AddCommand(uint32_t kind, Command command) {
   const std::lock_guard lock(mutex_);
-  if (commands_[command].size() < kMaxCommands) commands_[command].push_back(id);
+  if (commands_[kind].size() < kMaxCommands) commands_[kind].push_back(command);
   poller_bell_.Ring();
 }
 
@@ -68,11 +63,6 @@ std::string Mailbox::TakePosted() {
 std::map<uint32_t, std::string> Mailbox::shortfalls() const {
   const std::lock_guard lock(mutex_);
   return shortfalls_;
-}
-
-std::string_view Mailbox::perf_data() const {
-  const std::lock_guard lock(mutex_);
-  return perf_data_;
 }
 
 }  // namespace jvmtap::agent

@@ -14,6 +14,11 @@
 
 namespace jvmtap::agent {
 
+struct Command {
+  uint64_t id;
+  uint32_t seconds;
+};
+
 class Mailbox {
  public:
   explicit Mailbox(Doorbell& sender_bell) : sender_bell_(sender_bell) {}
@@ -26,33 +31,30 @@ class Mailbox {
   }
   // Rings when a daemon connects or a command arrives.
   Doorbell& poller_bell() { return poller_bell_; }
-  // The ids of the waiting commands of one wire Command.
-  std::vector<uint64_t> TakeCommands(uint32_t command);
+  // Those of one wire Command that are waiting.
+  std::vector<Command> TakeCommands(uint32_t kind);
   // Adds encoded fields of AgentFrame to the next frame, unless too many are waiting.
   void Post(std::string_view encoded);
-  void Complete(uint64_t command);
+  void Complete(const std::vector<Command>& commands);
   // An empty reason means that the feature works.
   void SetShortfall(uint32_t feature, const std::string& reason);
-  void SetPerfData(std::string_view region);
 
   // For the sender.
 
   // Begins or, with no features, ends a connection. Anything left from the last one is dropped.
   void SetWanted(uint64_t feature_bits);
-  void AddCommand(uint32_t command, uint64_t id);
+  void AddCommand(uint32_t kind, Command command);
   std::string TakePosted();
   std::map<uint32_t, std::string> shortfalls() const;
-  std::string_view perf_data() const;
 
  private:
   Doorbell& sender_bell_;
   Doorbell poller_bell_;
   std::atomic<uint64_t> wanted_{0};
   mutable std::mutex mutex_;
-  std::map<uint32_t, std::vector<uint64_t>> commands_;
+  std::map<uint32_t, std::vector<Command>> commands_;
   std::string posted_;
   std::map<uint32_t, std::string> shortfalls_;
-  std::string_view perf_data_;
 };
 
 }  // namespace jvmtap::agent

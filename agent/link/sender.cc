@@ -19,10 +19,11 @@ constexpr size_t kFrameBytes = 128 << 10;
 
 }  // namespace
 
-Sender::Sender(Trace& trace, Mailbox& mailbox, Identity identity, std::string socket_path,
-               std::optional<uid_t> trusted_uid)
+Sender::Sender(Trace& trace, Mailbox& mailbox, std::vector<Source*> sources, Identity identity,
+               std::string socket_path, std::optional<uid_t> trusted_uid)
     : trace_(trace),
       mailbox_(mailbox),
+      sources_(std::move(sources)),
       identity_(std::move(identity)),
       socket_path_(std::move(socket_path)),
       trusted_uid_(trusted_uid) {
@@ -99,20 +100,22 @@ void Sender::Serve(Connection& connection) {
 }
 
 void Sender::Obey(const DaemonFrame& frame) {
+  const Command command{frame.command_id, frame.seconds};
   switch (frame.command) {
     case fields::Command::COMMAND_RESET_STATISTICS:
       for (size_t i = 0; i < totals_at_reset_.size(); ++i) {
         totals_at_reset_[i] = trace_.statistics.Total(static_cast<Statistic>(i));
       }
       trace_.buffers.ResetPeak();
-      return mailbox_.Complete(frame.command_id);
+      return mailbox_.Complete({command});
     case fields::Command::COMMAND_RESET_METADATA:
-      if (metadata_commands_.size() < 256) metadata_commands_.push_back(frame.command_id);
+      if (metadata_commands_.size() < 256) metadata_commands_.push_back(command);
       return;
     case fields::Command::COMMAND_READ_NATIVE_MEMORY:
     case fields::Command::COMMAND_LIST_THREADS:
     case fields::Command::COMMAND_DUMP_THREADS:
-      return mailbox_.AddCommand(frame.command, frame.command_id);
+    case fields::Command::COMMAND_DETAIL_GC:
+      return mailbox_.AddCommand(frame.command, command);
     default:
       return;
   }
@@ -122,7 +125,7 @@ void Sender::RenewMetadata() {
   if (metadata_commands_.empty() && !trace_.dictionary.nearly_full()) return;
   if (!trace_.dictionary.TryStartGeneration()) return;
   trace_.statistics.Add(Statistic::kGenerations);
-  for (const uint64_t command : std::exchange(metadata_commands_, {})) mailbox_.Complete(command);
+  mailbox_.Complete(std::exchange(metadata_commands_, {}));
 }
 
 void Sender::Ship(Connection& connection, Round round) {
@@ -152,9 +155,8 @@ void Sender::Ship(Connection& connection, Round round) {
   if (round != Round::kEventsOnly) {
     const std::span<const WaitEvent> run(open);
     frame_.AddWaits(fields::AgentFrame::open_waits, {&run, 1});
-    if (mailbox_.Wanted(fields::Feature::FEATURE_PERF_DATA))
-      frame_.AddPerfData(mailbox_.perf_data());
   }
+  for (Source* source : sources_) source->AddTo(frame_, round != Round::kEventsOnly);
   // A command's effect must show when it completes.
   if (round != Round::kEventsOnly || !posted.empty()) {
     if (trace_.statistics.Total(Statistic::kStacksWrong) != 0) {
@@ -192,19 +194,20 @@ void Sender::AddStatistics() {
   std::array<uint64_t, kStatisticNames.size()> totals{};
   for (size_t i = 0; i < totals.size(); ++i) {
     totals[i] = trace_.statistics.Total(static_cast<Statistic>(i)) - totals_at_reset_[i];
-    frame_.AddStatistic(kStatisticNames[i], totals[i]);
+    frame_.AddFigure(fields::AgentFrame::statistics, kStatisticNames[i], totals[i]);
   }
   const auto total = [&](Statistic statistic) { return totals[static_cast<size_t>(statistic)]; };
-  frame_.AddStatistic("stacks_total",
-                      total(Statistic::kStacksReused) + total(Statistic::kStacksWalked));
-  frame_.AddStatistic("frames_total",
-                      total(Statistic::kFramesReused) + total(Statistic::kFramesWalked));
-  frame_.AddStatistic("buffers_in_use", trace_.buffers.in_use());
-  frame_.AddStatistic("buffers_peak", trace_.buffers.peak());
-  frame_.AddStatistic("buffers_allocated", trace_.buffers.allocated());
-  frame_.AddStatistic("agent_memory_bytes", trace_.buffers.allocated() * sizeof(EventBuffer) +
-                                                trace_.dictionary.touched_bytes() +
-                                                trace_.waits.touched_bytes() + frame_.capacity());
+  frame_.AddFigure(fields::AgentFrame::statistics, "stacks_total",
+                   total(Statistic::kStacksReused) + total(Statistic::kStacksWalked));
+  frame_.AddFigure(fields::AgentFrame::statistics, "frames_total",
+                   total(Statistic::kFramesReused) + total(Statistic::kFramesWalked));
+  frame_.AddFigure(fields::AgentFrame::statistics, "buffers_in_use", trace_.buffers.in_use());
+  frame_.AddFigure(fields::AgentFrame::statistics, "buffers_peak", trace_.buffers.peak());
+  frame_.AddFigure(fields::AgentFrame::statistics, "buffers_allocated", trace_.buffers.allocated());
+  frame_.AddFigure(fields::AgentFrame::statistics, "agent_memory_bytes",
+                   trace_.buffers.allocated() * sizeof(EventBuffer) +
+                       trace_.dictionary.touched_bytes() + trace_.waits.touched_bytes() +
+                       frame_.capacity());
 }
 
 void Sender::SendFrame(Connection& connection) {

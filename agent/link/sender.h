@@ -14,6 +14,7 @@
 #include "agent/link/connection.h"
 #include "agent/link/frame_builder.h"
 #include "agent/link/mailbox.h"
+#include "agent/link/source.h"
 #include "agent/trace/clock.h"
 #include "agent/trace/trace.h"
 
@@ -21,8 +22,8 @@ namespace jvmtap::agent {
 
 class Sender {
  public:
-  Sender(Trace& trace, Mailbox& mailbox, Identity identity, std::string socket_path,
-         std::optional<uid_t> trusted_uid);
+  Sender(Trace& trace, Mailbox& mailbox, std::vector<Source*> sources, Identity identity,
+         std::string socket_path, std::optional<uid_t> trusted_uid);
 
   // Throws std::system_error if the thread cannot be made.
   void Start();
@@ -45,6 +46,7 @@ class Sender {
 
   Trace& trace_;
   Mailbox& mailbox_;
+  const std::vector<Source*> sources_;
   const Identity identity_;
   const std::string socket_path_;
   const std::optional<uid_t> trusted_uid_;
@@ -56,7 +58,7 @@ class Sender {
   uint64_t shipped_ = 0;
   // Collected but not yet shipped; they outlive a broken connection.
   std::vector<EventBuffer*> backlog_;
-  std::vector<uint64_t> metadata_commands_;
+  std::vector<Command> metadata_commands_;
   std::array<uint64_t, kStatisticNames.size()> totals_at_reset_{};
   CpuMeter cpu_;
 };

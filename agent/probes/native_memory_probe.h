@@ -16,8 +16,7 @@ class NativeMemoryProbe {
  public:
   NativeMemoryProbe(const Internal<Management>& management, int java_major, Mailbox& mailbox);
 
-  // Returns when to call again.
-  int64_t Poll(JNIEnv* jni);
+  void Poll(JNIEnv* jni);
 
  private:
   // Posts a reading, or returns why not.

@@ -1,5 +1,8 @@
 #include "agent/probes/perf_data_probe.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "agent/jvm/references.h"
 #include "jvmtap/wire/v1/fields.h"
 
@@ -30,12 +33,28 @@ jobject AttachToSelf(JNIEnv* jni) {
 
 }  // namespace
 
-void FindPerfData(JNIEnv* jni, Mailbox& mailbox) {
+std::string_view UsedPart(std::string_view region) {
+  constexpr size_t kUsedBytesOffset = 8;
+  constexpr size_t kLargestRegion = 1 << 20;
+  uint32_t used = 0;
+  if (region.size() < kUsedBytesOffset + sizeof(used)) return {};
+  std::memcpy(&used, &region[kUsedBytesOffset], sizeof(used));
+  return region.substr(0, std::min<size_t>(used, kLargestRegion));
+}
+
+void PerfDataProbe::AddTo(FrameBuilder& frame, bool is_tick) {
+  if (!is_tick || region_.empty()) return;
+  const std::string_view used = UsedPart(region_);
+  frame.writer().add_bytes(fields::AgentFrame::perf_data, used.data(), used.size());
+  frame.writer().add_uint32(fields::AgentFrame::perf_data_capacity, region_.size());
+}
+
+PerfDataProbe::PerfDataProbe(JNIEnv* jni, Mailbox& mailbox) {
   const Local<> buffer(jni, AttachToSelf(jni));
   const void* address = buffer ? jni->GetDirectBufferAddress(buffer.get()) : nullptr;
   if (address != nullptr) {
-    mailbox.SetPerfData({static_cast<const char*>(address),
-                         static_cast<size_t>(jni->GetDirectBufferCapacity(buffer.get()))});
+    region_ = {static_cast<const char*>(address),
+               static_cast<size_t>(jni->GetDirectBufferCapacity(buffer.get()))};
   } else {
     mailbox.SetShortfall(fields::Feature::FEATURE_PERF_DATA,
                          buffer ? "the JVM keeps no counters: start it without -XX:-UsePerfData"

@@ -1,13 +1,29 @@
-// Finds HotSpot's perf data region, which the sender then copies without entering the JVM.
+// Ships HotSpot's perf data region.
 #pragma once
 
 #include <jni.h>
 
+#include <string_view>
+
 #include "agent/link/mailbox.h"
+#include "agent/link/source.h"
 
 namespace jvmtap::agent {
 
-// Gives `mailbox` the region, or the reason why there is none. For the JVM's start.
-void FindPerfData(JNIEnv* jni, Mailbox& mailbox);
+// The part of a region that holds counters now.
+std::string_view UsedPart(std::string_view region);
+
+class PerfDataProbe final : public Source {
+ public:
+  // At the JVM's start. If there is no region, `mailbox` is told why.
+  PerfDataProbe(JNIEnv* jni, Mailbox& mailbox);
+
+  std::string_view region() const { return region_; }
+
+  void AddTo(FrameBuilder& frame, bool is_tick) override;
+
+ private:
+  std::string_view region_;
+};
 
 }  // namespace jvmtap::agent

@@ -13,16 +13,16 @@ constexpr int64_t kIntervalPerCpuTime = 2000;
 
 }  // namespace
 
-int64_t ThreadListProbe::Poll(JNIEnv* jni) {
+void ThreadListProbe::Poll(JNIEnv* jni) {
   if (!mailbox_.Wanted(fields::Feature::FEATURE_THREADS)) {
     due_ns_ = 0;
-    return Doorbell::kForever;
+    return;
   }
-  std::vector<uint64_t> commands = mailbox_.TakeCommands(fields::Command::COMMAND_DUMP_THREADS);
+  std::vector<Command> commands = mailbox_.TakeCommands(fields::Command::COMMAND_DUMP_THREADS);
   const bool with_stacks = !commands.empty();
-  for (const uint64_t id : mailbox_.TakeCommands(fields::Command::COMMAND_LIST_THREADS))
-    commands.push_back(id);
-  if (commands.empty() && NowNs() < due_ns_) return due_ns_;
+  std::ranges::copy(mailbox_.TakeCommands(fields::Command::COMMAND_LIST_THREADS),
+                    std::back_inserter(commands));
+  if (commands.empty() && NowNs() < due_ns_) return;
 
   CpuMeter cpu;
   cpu.LapNs();
@@ -38,9 +38,8 @@ int64_t ThreadListProbe::Poll(JNIEnv* jni) {
   FrameBuilder frame;
   frame.AddMessage(fields::AgentFrame::threads, list);
   mailbox_.Post(frame.bytes());
-  for (const uint64_t id : commands) mailbox_.Complete(id);
+  mailbox_.Complete(commands);
   due_ns_ = NowNs() + std::max(kIntervalNs, with_stacks ? 0 : cpu.LapNs() * kIntervalPerCpuTime);
-  return due_ns_;
 }
 
 void ThreadListProbe::Describe(JNIEnv* jni, jthread thread, bool with_stack,

@@ -17,8 +17,7 @@ class ThreadListProbe {
   ThreadListProbe(jvmtiEnv* jvmti, WaitRecorder& recorder, Mailbox& mailbox)
       : jvmti_(jvmti), recorder_(recorder), mailbox_(mailbox) {}
 
-  // Returns when to call again.
-  int64_t Poll(JNIEnv* jni);
+  void Poll(JNIEnv* jni);
 
  private:
   void Describe(JNIEnv* jni, jthread thread, bool with_stack, FrameBuilder& message);

@@ -53,13 +53,32 @@ v1::TimeRange Invocation::Range(const std::string& since, const std::string& unt
   return range;
 }
 
+absl::Status Invocation::Repeat(const std::function<absl::Status()>& answer) const {
+  absl::Duration interval;
+  if (Has("--every") &&
+      (!absl::ParseDuration(Value("--every"), &interval) || interval < absl::Milliseconds(100))) {
+    throw UsageError(
+        absl::StrCat("--every: '", Value("--every"), "' is not a duration of 100ms or more"));
+  }
+  for (absl::Status status = answer();; status = answer()) {
+    if (!status.ok() || !Has("--every") || std::ferror(stdout) != 0) return status;
+    absl::SleepFor(interval);
+  }
+}
+
 void Invocation::Print(render::Report report, const google::protobuf::Message& reply,
                        const v1::Jvm* jvm) const {
-  if (jvm != nullptr && jvm->state() != v1::JVM_STATE_RUNNING) {
-    report.notes.push_back(
-        absl::StrCat(jvm->name(), jvm->state() == v1::JVM_STATE_SILENT ? " is " : " has ",
-                     StateName(*jvm), "; its last data is ",
-                     render::Duration(TimeUtil::DurationToNanoseconds(jvm->data_age())), " old"));
+  const auto duration = [](const google::protobuf::Duration& time) {
+    return render::Duration(TimeUtil::DurationToNanoseconds(time));
+  };
+  if (jvm != nullptr && jvm->state() == v1::JVM_STATE_PAUSED) {
+    report.notes.push_back(absl::StrCat(jvm->name(),
+                                        " IS IN A PAUSE NOW, which has lasted at least ",
+                                        duration(jvm->paused_for())));
+  } else if (jvm != nullptr && jvm->state() != v1::JVM_STATE_RUNNING) {
+    report.notes.push_back(absl::StrCat(jvm->name(), HasEnded(*jvm) ? " has " : " is ",
+                                        StateName(*jvm), "; its last data is ",
+                                        duration(jvm->data_age()), " old"));
   }
   const render::Output output = render::Render(report, reply, format);
   std::fwrite(output.out.data(), 1, output.out.size(), stdout);
@@ -69,6 +88,21 @@ void Invocation::Print(render::Report report, const google::protobuf::Message& r
 
 Option JvmArgument() {
   return {"JVM", "", "A name, pid or id prefix; optional where there is only one"};
+}
+
+Option SinceOption() {
+  return {"--since", "TIME", "From a duration ago (5m) or a time (2027-01-02T03:12)"};
+}
+
+Option UntilOption() { return {"--until", "TIME", "Up to a duration ago or a time"}; }
+
+bool HasEnded(const v1::Jvm& jvm) {
+  return jvm.state() == v1::JVM_STATE_EXITED || jvm.state() == v1::JVM_STATE_VANISHED;
+}
+
+std::string GapNote(int64_t gaps) {
+  return absl::StrCat("the record of pauses has ", gaps, gaps == 1 ? " gap" : " gaps",
+                      ", from when no daemon took it or logging was disabled");
 }
 
 std::string Title(const v1::Jvm& jvm) {

@@ -38,6 +38,8 @@ struct Invocation {
   absl::StatusOr<Reply> Call(const google::protobuf::Message& request) const {
     return Client(server).Call<Reply>(request);
   }
+  // Calls `answer` once, or with --every at that interval until it fails.
+  absl::Status Repeat(const std::function<absl::Status()>& answer) const;
   // Adds a note if the JVM's data is not current.
   void Print(render::Report report, const google::protobuf::Message& reply,
              const v1::Jvm* jvm) const;
@@ -65,9 +67,15 @@ struct Command {
   std::function<absl::Status(const Invocation&)> run;
   std::vector<Command> subcommands = {};
   bool has_folded_format = false;
+  // Rewrites the command line, if it is spelled as another program's.
+  std::function<void(std::vector<std::string>&)> respell = {};
 };
 
 Option JvmArgument();
+Option SinceOption();
+Option UntilOption();
+bool HasEnded(const v1::Jvm& jvm);
+std::string GapNote(int64_t gaps);
 // Such as "shop (pid 4121)".
 std::string Title(const v1::Jvm& jvm);
 std::string StateName(const v1::Jvm& jvm);
@@ -81,6 +89,9 @@ Command RunCommand();
 Command PsCommand();
 Command StatusCommand();
 Command CountersCommand();
+Command StatCommand();
+Command SafepointsCommand();
+Command GcCommand();
 Command LocksCommand();
 Command DeadlocksCommand();
 Command ThreadsCommand();

@@ -1,5 +1,3 @@
-#include <google/protobuf/util/time_util.h>
-
 #include <cmath>
 
 #include "absl/strings/numbers.h"
@@ -15,11 +13,8 @@ namespace jvmtap::cli {
 namespace {
 
 using render::Format;
+using render::LengthNs;
 using render::Unit;
-
-int64_t LengthNs(const v1::TimeRange& range) {
-  return google::protobuf::util::TimeUtil::DurationToNanoseconds(range.until() - range.since());
-}
 
 // Text without a wildcard may match anywhere.
 std::string Pattern(const std::string& text) {
@@ -70,16 +65,13 @@ std::string Heading(const v1::QueryLocksRequest& request, const v1::QueryLocksRe
       {v1::WAIT_SCOPE_REENTRY, "getting locks back after a wait"},
       {v1::WAIT_SCOPE_OTHER, "in long waits for anything but locks"},
       {v1::WAIT_SCOPE_IDLE, "waiting for work"}};
-  const auto span = [](const v1::TimeRange& range) {
-    return absl::StrCat("the ", render::Duration(LengthNs(range)), " from ",
-                        render::Time(range.since()));
-  };
-  return absl::StrCat(
-      Title(reply.jvm()), ": threads spent ", render::Duration(reply.total().total_ns()), " ",
-      what.at(request.scope()), " in ", span(reply.range()),
-      reply.has_compared_range() ? ",\ncompared per second with " + span(reply.compared_range())
-                                 : "",
-      "\n");
+  return absl::StrCat(Title(reply.jvm()), ": threads spent ",
+                      render::Duration(reply.total().total_ns()), " ", what.at(request.scope()),
+                      " in ", render::Span(reply.range()),
+                      reply.has_compared_range()
+                          ? ",\ncompared per second with " + render::Span(reply.compared_range())
+                          : "",
+                      "\n");
 }
 
 std::vector<std::string> Notes(const v1::QueryLocksRequest& request,
@@ -229,8 +221,8 @@ Command LocksCommand() {
       "locks",
       "Show which locks made threads wait, who held them, and where",
       {{"--by", "KEYS", "Group by any of these, with commas between: " + AllKeyNames()},
-       {"--since", "TIME", "From a duration ago (5m) or a time (2027-01-02T03:12)"},
-       {"--until", "TIME", "Up to a duration ago or a time"},
+       SinceOption(),
+       UntilOption(),
        {"--compare-since", "TIME", "Compare with the range from here"},
        {"--compare-until", "TIME", "The end of that range; otherwise --since"},
        {"--class", "TEXT",

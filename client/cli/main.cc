@@ -42,6 +42,20 @@ const Command& Chosen(const std::vector<Command>& commands, const CLI::App& pare
   return command;
 }
 
+// Respelled if the command asks for it, and last word first.
+std::vector<std::string> ForParser(const std::vector<Command>& commands,
+                                   std::vector<std::string> words) {
+  // Options before the command all take a value.
+  size_t at = 0;
+  while (at < words.size() && words[at].starts_with("--"))
+    at += words[at].find('=') == std::string::npos ? 2 : 1;
+  const auto command =
+      at < words.size() ? std::ranges::find(commands, words[at], &Command::name) : commands.end();
+  if (command != commands.end() && command->respell) command->respell(words);
+  std::ranges::reverse(words);
+  return words;
+}
+
 int Fail(int exit_status, std::string_view message) {
   std::fprintf(stderr, "jvmtap: %s\n", render::Printable(message).c_str());
   return exit_status;
@@ -49,7 +63,8 @@ int Fail(int exit_status, std::string_view message) {
 
 int Main(int argc, char** argv) {
   const std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
-                                         CountersCommand(), LocksCommand(), DeadlocksCommand(),
+                                         CountersCommand(), StatCommand(),  SafepointsCommand(),
+                                         GcCommand(),       LocksCommand(), DeadlocksCommand(),
                                          ThreadsCommand(),  MemoryCommand()};
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
@@ -79,7 +94,7 @@ int Main(int argc, char** argv) {
     // What follows "--" is another program's command line, which must arrive untouched.
     char** const end = argv + argc;
     char** const separator = std::find(argv, end, std::string_view("--"));
-    app.parse(static_cast<int>(separator - argv), argv);
+    app.parse(ForParser(commands, {argv + 1, separator}));
     if (app.get_subcommands().empty()) {
       std::fputs(app.help().c_str(), stderr);
       return 2;

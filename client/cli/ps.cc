@@ -14,19 +14,17 @@ absl::Status Run(const Invocation& invocation) {
   const auto reply = invocation.Call<v1::ListJvmsResponse>(request);
   if (!reply.ok()) return reply.status();
   render::Report report;
-  report.table.columns = {{"name"},
-                          {"pid", Unit::kNumber},
-                          {"id"},
-                          {"state"},
-                          {"java", Unit::kNumber},
-                          {"uptime", Unit::kNanoseconds},
-                          {"agent"},
-                          {"labels"}};
+  report.table.columns = {
+      {"name"},  {"pid", Unit::kNumber},  {"host_pid", Unit::kNumber},    {"id"},
+      {"state"}, {"java", Unit::kNumber}, {"uptime", Unit::kNanoseconds}, {"agent"},
+      {"labels"}};
   for (const v1::Jvm& jvm : reply->jvms()) {
     const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
     report.table.rows.push_back(
-        {jvm.name(), jvm.pid(), jvm.id().substr(0, 8), StateName(jvm), jvm.java_major(),
-         google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()), jvm.agent_version(),
+        {jvm.name(), jvm.pid(), jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
+         jvm.id().substr(0, 8), StateName(jvm), jvm.java_major(),
+         google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
+         jvm.agent_version().empty() ? "none" : jvm.agent_version(),
          absl::StrJoin(labels, " ", absl::PairFormatter(":"))});
   }
   if (reply->jvms().empty())

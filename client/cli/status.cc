@@ -16,10 +16,11 @@ render::Report Describe(const v1::GetStatusResponse& reply, bool for_people) {
   const v1::Jvm& jvm = reply.jvm();
   const v1::EventAccount& events = reply.events();
   render::Report report;
-  report.text = absl::StrCat(Title(jvm), ": ", StateName(jvm), ", Java ", jvm.java_major(), " (",
-                             render::Printable(jvm.vm_version()), "), agent ",
-                             render::Printable(jvm.agent_version()), ", daemon ",
-                             render::Printable(reply.daemon_version()), "\n\n");
+  report.text =
+      absl::StrCat(Title(jvm), ": ", StateName(jvm), ", Java ", jvm.java_major(), " (",
+                   render::Printable(jvm.vm_version()), "), agent ",
+                   jvm.agent_version().empty() ? "none" : render::Printable(jvm.agent_version()),
+                   ", daemon ", render::Printable(reply.daemon_version()), "\n\n");
   render::Table features{{{"feature"}, {"state"}}, {}};
   for (const v1::Feature& feature : reply.features()) {
     features.rows.push_back({feature.name(), feature.unavailable().empty()

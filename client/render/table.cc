@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/render/text.h"
@@ -20,6 +21,7 @@ std::string Heading(const Column& column) {
 
 std::string Shown(const Cell& cell, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
+  if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrFormat("%.2f", *fraction);
   const int64_t number = std::get<int64_t>(cell);
   switch (unit) {
     case Unit::kCount:
@@ -59,6 +61,7 @@ std::string CsvName(const Column& column) {
 
 std::string CsvField(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
+  if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrCat(*fraction);
   const auto* lines = std::get_if<Lines>(&cell);
   std::string text =
       Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell));
@@ -84,6 +87,19 @@ std::string StackText(std::span<const std::string> lines, size_t limit, size_t i
   for (size_t i = 0; i < shown; ++i) absl::StrAppend(&text, margin, Printable(lines[i]), "\n");
   if (shown < lines.size()) absl::StrAppend(&text, margin, "... ", lines.size() - shown, " more\n");
   return text;
+}
+
+std::vector<Column> DurationColumns() {
+  return {{"total", Unit::kNanoseconds},
+          {"count", Unit::kCount},
+          {"p50", Unit::kNanoseconds},
+          {"p99", Unit::kNanoseconds},
+          {"max", Unit::kNanoseconds}};
+}
+
+std::vector<Cell> DurationCells(const v1::Durations& durations) {
+  return {durations.total_ns(), durations.count(), durations.p50_ns(), durations.p99_ns(),
+          durations.max_ns()};
 }
 
 std::string ToText(const Table& table) {

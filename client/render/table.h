@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "jvmtap/v1/jvm.pb.h"
+
 namespace jvmtap::render {
 
 // What a column's numbers are. A terminal gets them scaled; CSV gets them whole, with the unit in
@@ -20,7 +22,7 @@ struct Column {
 };
 
 // A stack is its lines, innermost first.
-using Cell = std::variant<std::string, int64_t, std::vector<std::string>>;
+using Cell = std::variant<std::string, int64_t, double, std::vector<std::string>>;
 
 struct Table {
   std::vector<Column> columns;
@@ -28,6 +30,10 @@ struct Table {
   // For a terminal: how many lines of a stack to show under its row.
   size_t stack_lines = SIZE_MAX;
 };
+
+// Total, count, p50, p99 and max.
+std::vector<Column> DurationColumns();
+std::vector<Cell> DurationCells(const v1::Durations& durations);
 
 std::string ToText(const Table& table);
 // RFC 4180, with text that a spreadsheet would take for a formula made harmless.

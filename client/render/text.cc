@@ -1,5 +1,7 @@
 #include "client/render/text.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <cmath>
 #include <span>
 
@@ -69,6 +71,14 @@ std::string Time(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",
                           absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()),
                           absl::LocalTimeZone());
+}
+
+int64_t LengthNs(const v1::TimeRange& range) {
+  return google::protobuf::util::TimeUtil::DurationToNanoseconds(range.until() - range.since());
+}
+
+std::string Span(const v1::TimeRange& range) {
+  return absl::StrCat("the ", Duration(LengthNs(range)), " from ", Time(range.since()));
 }
 
 std::string Count(int64_t count) {

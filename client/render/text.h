@@ -21,6 +21,9 @@ std::string Bytes(int64_t bytes);
 std::string Percent(double fraction);
 // In local time, such as "2027-01-02 03:12:45.120".
 std::string Time(const google::protobuf::Timestamp& time);
+int64_t LengthNs(const v1::TimeRange& range);
+// Such as "the 5.00 min from 2027-01-02 03:12:45.120".
+std::string Span(const v1::TimeRange& range);
 // Such as "1,234,567".
 std::string Count(int64_t count);
 

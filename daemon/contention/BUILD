@@ -9,6 +9,7 @@ cc_library(
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/series",
         "//proto:api",
         "@system//:absl",
         "@system//:re2",

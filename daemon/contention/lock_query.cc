@@ -97,15 +97,12 @@ class Summation {
   }
 
   void OfferLongest(const Wait& wait, bool in_progress) {
-    auto& longest = sums_.longest;
-    const auto at =
-        std::ranges::upper_bound(longest, wait.duration_ns(), std::greater(),
-                                 [](const auto& entry) { return entry.first.duration_ns(); });
-    if (at - longest.begin() == kLongestWaits ||
-        std::max(filter_.OfWait(wait.key), filter_.OfOwner(wait.key)) != Verdict::kIn)
+    const auto duration_ns = [](const auto& entry) { return entry.first.duration_ns(); };
+    if (sums_.longest.size() == kLongestWaits &&
+        wait.duration_ns() <= duration_ns(sums_.longest.back()))
       return;
-    longest.emplace(at, wait, in_progress);
-    if (longest.size() > kLongestWaits) longest.pop_back();
+    if (std::max(filter_.OfWait(wait.key), filter_.OfOwner(wait.key)) != Verdict::kIn) return;
+    KeepLargest(sums_.longest, {wait, in_progress}, kLongestWaits, duration_ns);
   }
 
   void Split(const WaitKey& key, const Stratum& stratum) {
@@ -119,7 +116,8 @@ class Summation {
     }
     // A wait that ends in the range may have had other owners before it.
     double sampled_count = stratum.sampled_count;
-    for (const auto& [row, tally] : stratum.by_row) sampled_count -= tally.total_ns() == 0 ? tally.count() : 0;
+    for (const auto& [row, tally] : stratum.by_row)
+      sampled_count -= tally.total_ns() == 0 ? tally.count() : 0;
     const double count_factor = sampled_count > 0 ? exact.count() / sampled_count : 0;
     // Scaling running totals leaves no remainder.
     int64_t sampled_ns = 0;
@@ -159,17 +157,16 @@ void LockSum::Describe(v1::LockRow& row) const {
 }
 
 LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
-                  int64_t since_ns, int64_t until_ns) {
+                  Interval range) {
   Summation summation(request, std::move(grouping));
-  const std::span<const Bucket> buckets = log.history().Overlapping(since_ns, until_ns);
+  const std::span<const Bucket> buckets = log.history().timeline().Overlapping(range);
   if (buckets.empty()) return std::move(summation).Finish();
   for (const Bucket& bucket : buckets) summation.AddBucket(bucket);
   log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
     summation.AddRecent(wait, shares, in_progress, buckets.front().start_ns, buckets.back().end_ns);
   });
   LockSums sums = std::move(summation).Finish();
-  sums.since_ns = buckets.front().start_ns;
-  sums.until_ns = std::min(buckets.back().end_ns, log.now_ns());
+  sums.covered = log.history().timeline().Covered(range);
   return sums;
 }
 

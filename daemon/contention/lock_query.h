@@ -11,8 +11,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "daemon/contention/grouping.h"
-#include "daemon/contention/tally.h"
 #include "daemon/contention/wait_log.h"
+#include "daemon/series/tally.h"
 #include "jvmtap/v1/locks.pb.h"
 
 namespace jvmtap::daemon {
@@ -27,9 +27,7 @@ struct LockSum {
 
 // It refers to nothing in the log.
 struct LockSums {
-  // What is covered; both are 0 if that is nothing.
-  int64_t since_ns = 0;
-  int64_t until_ns = 0;
+  Interval covered;
   absl::flat_hash_map<WaitKey, LockSum> rows;
   // Each with whether it is in progress.
   std::vector<std::pair<Wait, bool>> longest;
@@ -40,6 +38,6 @@ struct LockSums {
 };
 
 LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
-                  int64_t since_ns, int64_t until_ns);
+                  Interval range);
 
 }  // namespace jvmtap::daemon

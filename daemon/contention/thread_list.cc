@@ -31,6 +31,15 @@ void ThreadList::Replace(int64_t time_ns, std::vector<ThreadReading> threads) {
     next_base_.by_thread[thread.party.thread] = thread.cpu_ns;
 }
 
+std::map<std::string, int64_t> ThreadList::CountByState() const {
+  std::map<std::string, int64_t> counts = {
+      {"RUNNABLE", 0}, {"BLOCKED", 0}, {"WAITING", 0}, {"TIMED_WAITING", 0}};
+  for (const ThreadReading& thread : threads_) {
+    if ((thread.state & kAlive) != 0) ++counts[StateName(thread.state)];
+  }
+  return counts;
+}
+
 std::vector<v1::Thread> ThreadList::Describe(const WaitGraph& graph, bool with_stacks) const {
   std::vector<v1::Thread> described;
   for (const ThreadReading& thread : threads_) {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -29,6 +30,9 @@ class ThreadList {
   int64_t time_ns() const { return time_ns_; }
   // Busiest first. Stacks are only those of the newest list, and only if asked for.
   std::vector<v1::Thread> Describe(const WaitGraph& graph, bool with_stacks) const;
+
+  // By the names of Thread.State, of which a live thread has four.
+  std::map<std::string, int64_t> CountByState() const;
 
  private:
   struct CpuTimes {

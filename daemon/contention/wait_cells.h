@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "absl/container/flat_hash_map.h"
-#include "daemon/contention/tally.h"
 #include "daemon/contention/wait.h"
+#include "daemon/series/tally.h"
 
 namespace jvmtap::daemon {
 

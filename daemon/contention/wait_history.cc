@@ -11,26 +11,11 @@ namespace {
 constexpr size_t kMaxBuckets = 1024;
 constexpr size_t kCellsPerCompaction = 4096;
 
-constexpr std::array kTables = {&Bucket::waits, &Bucket::blame, &Bucket::reentries};
-
-Bucket EmptyBucket(int64_t start_ns, int64_t seconds) {
-  Bucket bucket;
-  bucket.start_ns = start_ns;
-  bucket.end_ns = start_ns + seconds * kSecondNs;
-  return bucket;
-}
+constexpr std::array kTables = {&WaitSums::waits, &WaitSums::blame, &WaitSums::reentries};
 
 bool IsAmongLongest(const Bucket& bucket, const Wait& wait) {
   return bucket.longest.size() < kLongestWaits ||
          wait.duration_ns() > bucket.longest.back().duration_ns();
-}
-
-void AddLongest(Bucket& bucket, Wait wait) {
-  std::vector<Wait>& longest = bucket.longest;
-  const auto at =
-      std::ranges::upper_bound(longest, wait.duration_ns(), std::greater(), &Wait::duration_ns);
-  longest.insert(at, std::move(wait));
-  if (longest.size() > kLongestWaits) longest.pop_back();
 }
 
 }  // namespace
@@ -66,26 +51,17 @@ Wait WithMainOwner(const Wait& wait, std::span<const Share> shares) {
           wait.end_ns};
 }
 
-WaitHistory::WaitHistory(int64_t start_ns, size_t budget_bytes) : budget_bytes_(budget_bytes) {
-  buckets_.push_back(EmptyBucket(start_ns, 1));
+void WaitSums::Absorb(WaitSums&& newer) {
+  for (const auto table : kTables) (this->*table).Absorb(std::move(newer.*table));
+  for (Wait& wait : newer.longest)
+    KeepLargest(longest, std::move(wait), kLongestWaits, &Wait::duration_ns);
+  bytes = 0;
 }
 
-void WaitHistory::Advance(int64_t now_ns) {
-  while (buckets_.back().end_ns <= now_ns) {
-    // After a long silence, the distant part of it is coarse from the start.
-    const int64_t start_ns = buckets_.back().end_ns;
-    const int64_t seconds = std::max<int64_t>(1, (now_ns - start_ns) / kSecondNs / 64);
-    buckets_.push_back(EmptyBucket(start_ns, seconds));
-    if (buckets_.size() > kMaxBuckets) MergeOnePair();
-  }
-}
+WaitHistory::WaitHistory(int64_t start_ns, size_t budget_bytes)
+    : budget_bytes_(budget_bytes), timeline_(start_ns, kMaxBuckets) {}
 
-size_t WaitHistory::IndexAt(int64_t time_ns) const {
-  if (time_ns >= buckets_.back().start_ns) return buckets_.size() - 1;
-  return std::ranges::upper_bound(buckets_, time_ns, {}, &Bucket::end_ns) - buckets_.begin();
-}
-
-Tally& WaitHistory::Cell(Bucket& bucket, WaitCells Bucket::* table, const WaitKey& key) {
+Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key) {
   bucket.bytes = 0;
   Tally& tally = (bucket.*table).At(key);
   if (tally.total_ns() == 0) ++cells_since_compaction_;
@@ -93,14 +69,16 @@ Tally& WaitHistory::Cell(Bucket& bucket, WaitCells Bucket::* table, const WaitKe
 }
 
 void WaitHistory::Add(const Wait& wait, std::span<const Share> shares) {
-  const size_t last = IndexAt(wait.end_ns);
-  for (size_t i = IndexAt(wait.start_ns); i <= last; ++i) {
-    Bucket& bucket = buckets_[i];
-    Tally& tally = Cell(bucket, &Bucket::waits, wait.key);
+  const size_t last = timeline_.IndexAt(wait.end_ns);
+  for (size_t i = timeline_.IndexAt(wait.start_ns); i <= last; ++i) {
+    Bucket& bucket = timeline_.buckets()[i];
+    Tally& tally = Cell(bucket, &WaitSums::waits, wait.key);
     tally.AddTime(std::min(wait.end_ns, bucket.end_ns) - std::max(wait.start_ns, bucket.start_ns));
     if (i == last) tally.AddWait(wait.duration_ns());
   }
-  if (IsAmongLongest(buckets_[last], wait)) AddLongest(buckets_[last], WithMainOwner(wait, shares));
+  if (IsAmongLongest(timeline_.buckets()[last], wait))
+    KeepLargest(timeline_.buckets()[last].longest, WithMainOwner(wait, shares), kLongestWaits,
+                &Wait::duration_ns);
   AddShares(wait, shares);
 }
 
@@ -108,32 +86,28 @@ void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
   for (const Share& share : shares) {
     const WaitKey key = share.KeyFor(wait);
     const auto add = [&](Bucket& bucket) {
-      share.AddTo(Cell(bucket, &Bucket::blame, key), wait, bucket.start_ns, bucket.end_ns);
+      share.AddTo(Cell(bucket, &WaitSums::blame, key), wait, bucket.start_ns, bucket.end_ns);
     };
-    const size_t first = IndexAt(share.first_ns);
-    const size_t last = IndexAt(share.last_ns);
-    for (size_t i = first; i <= last; ++i) add(buckets_[i]);
-    if (const size_t end = IndexAt(wait.end_ns); end < first || end > last) add(buckets_[end]);
+    const size_t first = timeline_.IndexAt(share.first_ns);
+    const size_t last = timeline_.IndexAt(share.last_ns);
+    for (size_t i = first; i <= last; ++i) add(timeline_.buckets()[i]);
+    if (const size_t end = timeline_.IndexAt(wait.end_ns); end < first || end > last)
+      add(timeline_.buckets()[end]);
   }
   CompactIfDue();
 }
 
 void WaitHistory::AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight_ns,
                              double samples) {
-  Tally& tally = Cell(buckets_[IndexAt(time_ns)], &Bucket::reentries, key);
+  Tally& tally = Cell(timeline_.At(time_ns), &WaitSums::reentries, key);
   tally.AddTime(weight_ns);
   tally.AddSamples(samples);
   CompactIfDue();
 }
 
-std::span<const Bucket> WaitHistory::Overlapping(int64_t since_ns, int64_t until_ns) const {
-  const auto first = std::ranges::upper_bound(buckets_, since_ns, {}, &Bucket::end_ns);
-  return {first, std::ranges::lower_bound(first, buckets_.end(), until_ns, {}, &Bucket::start_ns)};
-}
-
 size_t WaitHistory::CellBytes() {
   size_t bytes = 0;
-  for (Bucket& bucket : buckets_) {
+  for (Bucket& bucket : timeline_.buckets()) {
     if (bucket.bytes == 0) {
       for (const auto table : kTables) bucket.bytes += (bucket.*table).Bytes();
     }
@@ -149,7 +123,7 @@ size_t WaitHistory::StackBytes() const {
     if (stack != nullptr && seen.insert(stack).second)
       bytes += stack->frames.size() * sizeof(void*);
   };
-  for (const Bucket& bucket : buckets_) {
+  for (const Bucket& bucket : timeline_.buckets()) {
     for (const auto table : kTables) {
       for (const auto& [key, tally] : (bucket.*table).map()) {
         count(key.waiter.stack.get());
@@ -165,26 +139,8 @@ void WaitHistory::CompactIfDue() {
   cells_since_compaction_ = 0;
   // Stacks that recur in every bucket cannot be merged away, so they take at most half the budget.
   const size_t room = budget_bytes_ - std::min(StackBytes(), budget_bytes_ / 2);
-  while (buckets_.size() > 2 && CellBytes() > room) MergeOnePair();
-}
-
-void WaitHistory::MergeOnePair() {
-  // The pair that is shortest for its age. The newest bucket is still being filled.
-  const auto coarseness = [&](size_t i) {
-    return static_cast<double>(buckets_[i + 1].end_ns - buckets_[i].start_ns) /
-           static_cast<double>(buckets_.back().end_ns - buckets_[i + 1].end_ns);
-  };
-  size_t best = 0;
-  for (size_t i = 1; i + 2 < buckets_.size(); ++i) {
-    if (coarseness(i) < coarseness(best)) best = i;
+  while (CellBytes() > room && timeline_.MergeOnePair()) {
   }
-  Bucket& older = buckets_[best];
-  Bucket& newer = buckets_[best + 1];
-  older.end_ns = newer.end_ns;
-  for (const auto table : kTables) (older.*table).Absorb(std::move(newer.*table));
-  for (Wait& wait : newer.longest) AddLongest(older, std::move(wait));
-  older.bytes = 0;
-  buckets_.erase(buckets_.begin() + static_cast<ptrdiff_t>(best) + 1);
 }
 
 }  // namespace jvmtap::daemon

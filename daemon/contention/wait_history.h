@@ -1,5 +1,4 @@
-// Finished waits, summed in buckets of time that follow each other without gaps. A bucket starts as
-// one second. To stay within its memory the history merges neighbours, the older the more readily,
+// Finished waits, summed in buckets of time. To stay within its memory the history merges buckets,
 // so it always reaches back to the JVM's start and its totals stay exact.
 #pragma once
 
@@ -9,10 +8,9 @@
 
 #include "daemon/contention/wait.h"
 #include "daemon/contention/wait_cells.h"
+#include "daemon/series/timeline.h"
 
 namespace jvmtap::daemon {
-
-inline constexpr int64_t kSecondNs = 1'000'000'000;
 
 inline constexpr size_t kLongestWaits = 5;
 
@@ -36,9 +34,9 @@ struct Share {
 // `wait`, with the owner of its largest share.
 Wait WithMainOwner(const Wait& wait, std::span<const Share> shares);
 
-struct Bucket {
-  int64_t start_ns = 0;
-  int64_t end_ns = 0;
+struct WaitSums {
+  void Absorb(WaitSums&& newer);
+
   // Exact.
   WaitCells waits;
   // Sampled: the same time again, by who held the lock.
@@ -51,31 +49,29 @@ struct Bucket {
   size_t bytes = 0;
 };
 
+using Bucket = Timeline<WaitSums>::Bucket;
+
 class WaitHistory {
  public:
   WaitHistory(int64_t start_ns, size_t budget_bytes);
 
-  // Makes buckets up to `now_ns`.
-  void Advance(int64_t now_ns);
+  void Advance(int64_t now_ns) { timeline_.Advance(now_ns); }
   // The wait must lie between the start and the last Advance.
   void Add(const Wait& wait, std::span<const Share> shares);
   // For a wait whose exact part has been added already, or lost.
   void AddShares(const Wait& wait, std::span<const Share> shares);
   void AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight_ns, double samples);
 
-  // The buckets that overlap a range, oldest first.
-  std::span<const Bucket> Overlapping(int64_t since_ns, int64_t until_ns) const;
+  const Timeline<WaitSums>& timeline() const { return timeline_; }
 
  private:
-  size_t IndexAt(int64_t time_ns) const;
-  Tally& Cell(Bucket& bucket, WaitCells Bucket::* table, const WaitKey& key);
+  Tally& Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key);
   size_t CellBytes();
   size_t StackBytes() const;
   void CompactIfDue();
-  void MergeOnePair();
 
   size_t budget_bytes_;
-  std::vector<Bucket> buckets_;
+  Timeline<WaitSums> timeline_;
   size_t cells_since_compaction_ = 0;
 };
 

@@ -27,6 +27,8 @@ constexpr size_t kEntryLength = 0;
 constexpr size_t kNameOffset = 4;
 constexpr size_t kVectorLength = 8;
 constexpr size_t kType = 12;
+constexpr size_t kUnit = 14;
+constexpr size_t kVariability = 15;
 constexpr size_t kDataOffset = 16;
 constexpr size_t kEntryHeaderBytes = 20;
 
@@ -61,11 +63,49 @@ std::optional<PerfCounter> TakeEntry(std::string_view& rest, std::endian order) 
   } else {
     counter.value = UpToNul(rest.substr(data, items));
   }
+  // The API's numbers for these are HotSpot's.
+  counter.unit = static_cast<v1::CounterUnit>(
+      rest[kUnit] > 0 && rest[kUnit] <= v1::COUNTER_UNIT_HERTZ ? rest[kUnit] : 0);
+  counter.variability = static_cast<v1::Variability>(
+      v1::Variability_IsValid(rest[kVariability]) ? rest[kVariability] : 0);
   rest.remove_prefix(length);
   return counter;
 }
 
+template <typename T>
+const T* ValueOf(const std::vector<PerfCounter>& counters, std::string_view name) {
+  const auto found = std::ranges::find(counters, name, &PerfCounter::name);
+  return found != counters.end() ? std::get_if<T>(&found->value) : nullptr;
+}
+
 }  // namespace
+
+std::optional<int64_t> NumberOf(const std::vector<PerfCounter>& counters, std::string_view name) {
+  const auto* number = ValueOf<int64_t>(counters, name);
+  return number != nullptr ? std::optional(*number) : std::nullopt;
+}
+
+std::string TextOf(const std::vector<PerfCounter>& counters, std::string_view name) {
+  const auto* text = ValueOf<std::string>(counters, name);
+  return text != nullptr ? *text : "";
+}
+
+std::string CollectorOf(const std::vector<PerfCounter>& counters) {
+  constexpr std::pair<const char*, const char*> kPrefixes[] = {
+      {"G1", "G1"},   {"PS", "Parallel"},          {"Parallel", "Parallel"},
+      {"CMS", "CMS"}, {"MSC", "Serial"},           {"Serial", "Serial"},
+      {"Z", "ZGC"},   {"Shenandoah", "Shenandoah"}};
+  for (const char* collector : {"sun.gc.collector.1.name", "sun.gc.collector.2.name"}) {
+    for (const auto& [prefix, name] : kPrefixes) {
+      if (TextOf(counters, collector).starts_with(prefix)) return name;
+    }
+  }
+  // On JDK 11, ZGC names no collector, and has one generation.
+  return TextOf(counters, "sun.gc.generation.1.space.0.name") == "space" &&
+                 TextOf(counters, "sun.gc.generation.0.name").empty()
+             ? "ZGC"
+             : "";
+}
 
 absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, size_t capacity) {
   if (region.size() < kHeaderBytes || !region.starts_with(kMagic)) {

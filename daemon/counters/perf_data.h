@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "jvmtap/v1/counters.pb.h"
 
 namespace jvmtap::daemon {
 
@@ -15,7 +17,15 @@ struct PerfCounter {
   std::string name;
   // Text is as the JVM wrote it, in no certain encoding.
   std::variant<int64_t, std::string> value;
+  v1::CounterUnit unit = v1::COUNTER_UNIT_NONE;
+  v1::Variability variability = v1::VARIABILITY_VARIABLE;
 };
+
+std::optional<int64_t> NumberOf(const std::vector<PerfCounter>& counters, std::string_view name);
+// Empty if there is no such text.
+std::string TextOf(const std::vector<PerfCounter>& counters, std::string_view name);
+// Such as "G1"; empty if it is unknown.
+std::string CollectorOf(const std::vector<PerfCounter>& counters);
 
 // The counters in the JVM's order, then those that jcmd derives from the header; or an error that
 // says what is wrong. `region` is at least the used part of `capacity` bytes.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
@@ -112,16 +113,31 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 class Listener final : public AgentListener {
  public:
-  Listener(const std::string& path, Registry& registry, bool mask_secrets)
-      : registry_(registry), mask_secrets_(mask_secrets), acceptor_(io_, Protocol::endpoint(path)) {
-    Accept();
-    thread_ = std::jthread([this] { io_.run(); });
-  }
+  Listener(Registry& registry, bool mask_secrets)
+      : registry_(registry), mask_secrets_(mask_secrets), thread_([this] { io_.run(); }) {}
   ~Listener() override { io_.stop(); }
+
+  absl::Status Listen(const std::string& path) override {
+    try {
+      Protocol::acceptor acceptor(io_, Protocol::endpoint(path));
+      if (chmod(path.c_str(), 0660) != 0)
+        return absl::ErrnoToStatus(errno, "cannot set the mode of " + path);
+      asio::post(io_, [this, acceptor = std::move(acceptor)]() mutable {
+        acceptor_.close();
+        acceptor_ = std::move(acceptor);
+        Accept();
+      });
+      return absl::OkStatus();
+    } catch (const boost::system::system_error& error) {
+      return absl::UnavailableError(
+          absl::StrCat("cannot listen on ", path, ": ", error.code().message()));
+    }
+  }
 
  private:
   void Accept() {
     acceptor_.async_accept([this](error_code error, Protocol::socket socket) {
+      if (error == asio::error::operation_aborted) return;
       if (!error) {
         std::make_shared<Connection>(std::move(socket))->Start(registry_, mask_secrets_);
         return Accept();
@@ -135,25 +151,16 @@ class Listener final : public AgentListener {
   Registry& registry_;
   const bool mask_secrets_;
   asio::io_context io_;
-  Protocol::acceptor acceptor_;
+  asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
+  Protocol::acceptor acceptor_{io_};
   asio::steady_timer pause_{io_};
   std::jthread thread_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<AgentListener>> AgentListener::Start(const std::string& path,
-                                                                    Registry& registry,
-                                                                    bool mask_secrets) {
-  try {
-    auto listener = std::make_unique<Listener>(path, registry, mask_secrets);
-    if (chmod(path.c_str(), 0660) != 0)
-      return absl::ErrnoToStatus(errno, "cannot set the mode of " + path);
-    return listener;
-  } catch (const boost::system::system_error& error) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", path, ": ", error.code().message()));
-  }
+std::unique_ptr<AgentListener> AgentListener::Start(Registry& registry, bool mask_secrets) {
+  return std::make_unique<Listener>(registry, mask_secrets);
 }
 
 }  // namespace jvmtap::daemon

@@ -12,12 +12,12 @@ namespace jvmtap::daemon {
 
 class AgentListener {
  public:
-  // Nothing may exist at `path`.
-  static absl::StatusOr<std::unique_ptr<AgentListener>> Start(const std::string& path,
-                                                              Registry& registry,
-                                                              bool mask_secrets);
+  static std::unique_ptr<AgentListener> Start(Registry& registry, bool mask_secrets);
   // Closes all connections.
   virtual ~AgentListener() = default;
+
+  // Takes the place of any earlier socket, whose connections stay. Nothing may exist at `path`.
+  virtual absl::Status Listen(const std::string& path) = 0;
 };
 
 }  // namespace jvmtap::daemon

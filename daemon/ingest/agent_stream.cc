@@ -7,7 +7,6 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "daemon/counters/secrets.h"
 #include "daemon/ingest/contention_fields.h"
 #include "daemon/ingest/java_text.h"
 #include "daemon/memory/nmt_summary.h"
@@ -35,8 +34,8 @@ v1::Jvm IdentityOf(const wire::AgentFrame& frame) {
   const wire::Hello& hello = frame.hello();
   v1::Jvm jvm;
   jvm.set_id(absl::BytesToHexString(frame.instance_id()));
-  const std::string main = ShortText(hello.main().substr(hello.main().rfind('/') + 1));
-  jvm.set_name(!hello.name().empty() ? ShortText(hello.name()) : !main.empty() ? main : "java");
+  jvm.set_name(!hello.name().empty() ? ShortText(hello.name())
+                                     : NameOfMain(ShortText(hello.main())));
   jvm.set_pid(hello.pid());
   for (const std::string& label : hello.labels()) {
     const std::string text = ShortText(label);
@@ -46,7 +45,8 @@ v1::Jvm IdentityOf(const wire::AgentFrame& frame) {
   }
   jvm.set_java_major(hello.java_major());
   jvm.set_vm_version(ShortText(hello.vm_version()));
-  jvm.set_agent_version(ShortText(hello.agent_version()));
+  jvm.set_agent_version(hello.agent_version().empty() ? "unknown"
+                                                      : ShortText(hello.agent_version()));
   *jvm.mutable_start_time() = TimeUtil::NanosecondsToTimestamp(
       static_cast<int64_t>(frame.wall_ns() - frame.monotonic_ns() + hello.start_monotonic_ns()));
   return jvm;
@@ -55,7 +55,7 @@ v1::Jvm IdentityOf(const wire::AgentFrame& frame) {
 }  // namespace
 
 AgentStream::AgentStream(Registry& registry, AgentLink link, bool mask_secrets)
-    : registry_(registry), link_(std::move(link)), mask_secrets_(mask_secrets) {}
+    : registry_(registry), link_(std::move(link)), runtime_(mask_secrets) {}
 
 AgentStream::~AgentStream() {
   if (jvm_ == nullptr) return;
@@ -70,8 +70,8 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
   if (frame_.monotonic_ns() > kLatestTimeNs || frame_.wall_ns() > kLatestTimeNs) {
     return absl::InvalidArgumentError("a frame's clock is out of range");
   }
-  if (std::max({frame_.hello().labels_size(), frame_.statistics_size(),
-                frame_.native_memory_size()}) > kMaxListItems) {
+  if (std::max({frame_.hello().labels_size(), frame_.statistics_size(), frame_.native_memory_size(),
+                frame_.gc_snapshots_size()}) > kMaxListItems) {
     return absl::InvalidArgumentError("a frame has a list that is too long");
   }
   if (jvm_ == nullptr) {
@@ -102,7 +102,8 @@ absl::Status AgentStream::Greet() {
                                                    wire::LIMIT_PROTOCOL_VERSION));
   }
   instance_id_ = frame_.instance_id();
-  jvm_ = registry_.Admit(IdentityOf(frame_), static_cast<int64_t>(hello.start_monotonic_ns()));
+  jvm_ = registry_.Admit(IdentityOf(frame_), static_cast<int64_t>(hello.start_monotonic_ns()),
+                         hello.pid_namespace());
   const absl::MutexLock lock(&jvm_->mutex);
   connection_ = jvm_->Connect(link_);
   wire::DaemonFrame welcome;
@@ -125,7 +126,7 @@ absl::Status AgentStream::Apply(Jvm& jvm) {
   if (absl::Status status = ApplyContention(frame_, symbols_, jvm); !status.ok()) return status;
   ApplyAccount(jvm);
   ApplyAgentState(jvm);
-  ApplyPerfData(jvm);
+  runtime_.Apply(frame_, jvm);
   ApplyNativeMemory(jvm);
   for (const uint64_t command : frame_.completed_commands()) jvm.Complete(command);
   if (frame_.exiting()) jvm.Disconnect(true);
@@ -155,17 +156,6 @@ void AgentStream::ApplyAgentState(Jvm& jvm) {
     if (jvm.features.contains(shortfall.feature())) {
       jvm.shortfalls[shortfall.feature()] = ShortText(shortfall.reason());
     }
-  }
-}
-
-void AgentStream::ApplyPerfData(Jvm& jvm) {
-  if (frame_.perf_data().empty()) return;
-  jvm.counters = ParsePerfData(frame_.perf_data(), frame_.perf_data_capacity());
-  if (!jvm.counters.ok()) return;
-  if (mask_secrets_) MaskSecrets(*jvm.counters);
-  for (PerfCounter& counter : *jvm.counters) {
-    counter.name = ToUtf8(counter.name);
-    if (auto* text = std::get_if<std::string>(&counter.value)) *text = ToUtf8(*text);
   }
 }
 

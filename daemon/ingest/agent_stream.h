@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "daemon/ingest/runtime_fields.h"
 #include "daemon/ingest/symbol_table.h"
 #include "daemon/jvm/registry.h"
 #include "jvmtap/wire/v1/wire.pb.h"
@@ -32,12 +33,11 @@ class AgentStream {
   absl::Status Apply(Jvm& jvm);
   void ApplyAccount(Jvm& jvm);
   void ApplyAgentState(Jvm& jvm);
-  void ApplyPerfData(Jvm& jvm);
   void ApplyNativeMemory(Jvm& jvm);
 
   Registry& registry_;
   AgentLink link_;
-  const bool mask_secrets_;
+  RuntimeFields runtime_;
   std::shared_ptr<Jvm> jvm_;
   std::string instance_id_;
   uint64_t connection_ = 0;

@@ -54,4 +54,9 @@ std::string ClassName(std::string_view signature) {
   return name;
 }
 
+std::string NameOfMain(const std::string& main) {
+  const std::string name = main.substr(main.rfind('/') + 1);
+  return name.empty() ? "java" : name;
+}
+
 }  // namespace jvmtap::daemon

@@ -12,4 +12,7 @@ std::string ToUtf8(std::string_view text);
 // "java.util.Map$Entry[]" from "[Ljava/util/Map$Entry;".
 std::string ClassName(std::string_view signature);
 
+// What to call a JVM that runs this main class or jar.
+std::string NameOfMain(const std::string& main);
+
 }  // namespace jvmtap::daemon

@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//daemon:__pkg__",
+        "//daemon/discovery:__pkg__",
         "//daemon/ingest:__pkg__",
         "//daemon/serve:__pkg__",
         "//test:__subpackages__",
@@ -11,7 +12,9 @@ cc_library(
     deps = [
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/gc",
         "//daemon/memory",
+        "//daemon/safepoints",
         "//proto:api",
         "//proto:wire",
         "@system//:absl",

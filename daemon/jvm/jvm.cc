@@ -13,21 +13,29 @@ using google::protobuf::util::TimeUtil;
 
 constexpr size_t kLockHistoryBytes = 8 << 20;
 constexpr size_t kOtherHistoryBytes = 2 << 20;
+constexpr char kNoAgent[] =
+    "it has no agent: start it with jvmtap run, or with -agentpath:libjvmtap.so";
 constexpr int64_t kSilentAfterNs = 2 * kSecondNs;
 constexpr absl::Duration kCommandPatience = absl::Seconds(5);
 
 }  // namespace
 
-Jvm::Jvm(v1::Jvm identity, int64_t start_ns, Clock clock)
+Jvm::Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock)
     : waits(start_ns, kLockHistoryBytes),
       other_waits(start_ns, kOtherHistoryBytes),
+      counters(start_ns),
+      safepoints(start_ns),
+      gc(start_ns),
       identity_(std::move(identity)),
       start_ns_(start_ns),
+      pid_namespace_(pid_namespace),
       clock_(std::move(clock)),
       now_ns_(start_ns),
       heard_at_ns_(clock_()) {}
 
-absl::Status Jvm::Command(wire::v1::Command command) {
+absl::Status Jvm::Command(wire::v1::Command command, uint32_t seconds) {
+  if (!has_agent())
+    return absl::FailedPreconditionError(absl::StrCat(identity_.name(), ": ", kNoAgent));
   const absl::MutexLock lock(&mutex);
   const uint64_t connection = connection_;
   const uint64_t id = ++last_command_;
@@ -36,6 +44,7 @@ absl::Status Jvm::Command(wire::v1::Command command) {
     wire::v1::DaemonFrame frame;
     frame.set_command_id(id);
     frame.set_command(command);
+    frame.set_seconds(seconds);
     link_(frame);
   }
   const auto over = [&] { return !pending_commands_.contains(id) || !IsCurrent(connection); };
@@ -64,22 +73,30 @@ void Jvm::Heard(int64_t monotonic_ns, int64_t wall_ns) {
   heard_at_ns_ = clock_();
   waits.Advance(monotonic_ns);
   other_waits.Advance(monotonic_ns);
+  safepoints.Advance(monotonic_ns);
+  gc.Advance(monotonic_ns);
 }
 
 v1::Jvm Jvm::Describe() const {
   v1::Jvm jvm = identity_;
   if (connected()) {
-    jvm.set_state(AgeNs(now_ns_) < kSilentAfterNs ? v1::JVM_STATE_RUNNING : v1::JVM_STATE_SILENT);
+    jvm.set_state(AgeNs(now_ns_) >= kSilentAfterNs ? v1::JVM_STATE_SILENT
+                  : stalled_since_ns != 0          ? v1::JVM_STATE_PAUSED
+                                                   : v1::JVM_STATE_RUNNING);
   } else {
     jvm.set_state(exited_ ? v1::JVM_STATE_EXITED : v1::JVM_STATE_VANISHED);
   }
   *jvm.mutable_start_time() = TimeUtil::NanosecondsToTimestamp(ToWallNs(start_ns_));
   *jvm.mutable_uptime() = TimeUtil::NanosecondsToDuration(now_ns_ - start_ns_);
   *jvm.mutable_data_age() = TimeUtil::NanosecondsToDuration(AgeNs(now_ns_));
+  if (stalled_since_ns != 0)
+    *jvm.mutable_paused_for() = TimeUtil::NanosecondsToDuration(now_ns_ - stalled_since_ns);
+  jvm.set_host_pid(host_pid);
   return jvm;
 }
 
 std::string Jvm::Unavailable(wire::v1::Feature feature) const {
+  if (!has_agent()) return feature == wire::v1::FEATURE_PERF_DATA ? "" : kNoAgent;
   if (!features.contains(feature))
     return "this JVM's agent is too old: restart it with a newer one";
   const auto shortfall = shortfalls.find(feature);

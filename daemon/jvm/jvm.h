@@ -14,8 +14,10 @@
 #include "daemon/contention/thread_list.h"
 #include "daemon/contention/wait_graph.h"
 #include "daemon/contention/wait_log.h"
-#include "daemon/counters/perf_data.h"
+#include "daemon/counters/counter_history.h"
+#include "daemon/gc/gc_history.h"
 #include "daemon/memory/baselines.h"
+#include "daemon/safepoints/safepoint_history.h"
 #include "jvmtap/v1/jvm.pb.h"
 #include "jvmtap/wire/v1/wire.pb.h"
 
@@ -30,13 +32,18 @@ using AgentLink = std::function<void(const wire::v1::DaemonFrame&)>;
 class Jvm {
  public:
   // `identity` has the fields that never change. `start_ns` is on the JVM's clock.
-  Jvm(v1::Jvm identity, int64_t start_ns, Clock clock);
+  Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock);
 
   // These need no lock.
   const v1::Jvm& identity() const { return identity_; }
   int64_t start_ns() const { return start_ns_; }
+  bool has_agent() const { return !identity_.agent_version().empty(); }
+  // Whether both have the same pid in the same namespace.
+  bool HasPidOf(const Jvm& other) const {
+    return pid_namespace_ == other.pid_namespace_ && identity_.pid() == other.identity_.pid();
+  }
   // Sends a command and waits until its effect has arrived. `mutex` must not be held.
-  absl::Status Command(wire::v1::Command command);
+  absl::Status Command(wire::v1::Command command, uint32_t seconds = 0);
 
   // Returns the connection's number. An earlier connection stops counting.
   uint64_t Connect(AgentLink link);
@@ -72,8 +79,15 @@ class Jvm {
   WaitLog other_waits;
   WaitGraph wait_graph;
   ThreadList threads;
-  absl::StatusOr<std::vector<PerfCounter>> counters =
-      absl::UnavailableError("none has arrived yet");
+  CounterHistory counters;
+  SafepointHistory safepoints;
+  GcHistory gc;
+  int64_t log_gaps = 0;
+  int64_t unknown_log_lines = 0;
+  // 0 unless a pause is going on.
+  int64_t stalled_since_ns = 0;
+  // 0 unless the daemon has discovered the process.
+  uint32_t host_pid = 0;
   absl::StatusOr<v1::MemorySummary> memory = absl::UnavailableError("none has arrived yet");
   int64_t memory_read_ns = 0;
   Baselines baselines;
@@ -81,6 +95,7 @@ class Jvm {
  private:
   const v1::Jvm identity_;
   const int64_t start_ns_;
+  const uint64_t pid_namespace_;
   const Clock clock_;
   AgentLink link_;
   uint64_t connection_ = 0;

@@ -21,6 +21,17 @@ bool Connected(const Jvm& jvm) {
   return jvm.connected();
 }
 
+uint32_t HostPid(const Jvm& jvm) {
+  const absl::MutexLock lock(&jvm.mutex);
+  return jvm.host_pid;
+}
+
+bool StartsBefore(const Jvm& first, const Jvm& second) {
+  const google::protobuf::Timestamp& a = first.identity().start_time();
+  const google::protobuf::Timestamp& b = second.identity().start_time();
+  return std::pair(a.seconds(), a.nanos()) < std::pair(b.seconds(), b.nanos());
+}
+
 std::string Names(const Jvms& jvms) {
   constexpr size_t kShown = 5;
   std::string names;
@@ -33,19 +44,48 @@ std::string Names(const Jvms& jvms) {
 
 }  // namespace
 
-std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns) {
+std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace) {
   const absl::MutexLock lock(&mutex_);
   for (const std::shared_ptr<Jvm>& jvm : jvms_) {
     if (jvm->identity().id() == identity.id()) return jvm;
   }
-  ForgetOldest();
-  // After a restart of the daemon, JVMs connect in any order.
-  const auto later = std::ranges::find_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
-    const google::protobuf::Timestamp& a = jvm->identity().start_time();
-    const google::protobuf::Timestamp& b = identity.start_time();
-    return std::pair(a.seconds(), a.nanos()) > std::pair(b.seconds(), b.nanos());
+  auto added = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
+  std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
+    if (jvm->has_agent() || !jvm->HasPidOf(*added) || !Connected(*jvm)) return false;
+    added->host_pid = HostPid(*jvm);
+    return true;
   });
-  return *jvms_.insert(later, std::make_shared<Jvm>(std::move(identity), start_ns, clock_));
+  Insert(added);
+  return added;
+}
+
+std::shared_ptr<Jvm> Registry::AdmitDiscovered(v1::Jvm identity, int64_t start_ns,
+                                               uint64_t pid_namespace, uint32_t host_pid) {
+  const absl::MutexLock lock(&mutex_);
+  auto found = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
+  // An agent is loaded after its process starts; one from before that was another process's.
+  const auto with_agent = std::ranges::find_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
+    return jvm->has_agent() && jvm->HasPidOf(*found) &&
+           (Connected(*jvm) || !StartsBefore(*jvm, *found));
+  });
+  if (with_agent != jvms_.end()) {
+    found = *with_agent;
+  } else {
+    Insert(found);
+  }
+  const absl::MutexLock jvm_lock(&found->mutex);
+  if (!found->has_agent()) found->Connect([](const wire::v1::DaemonFrame&) {});
+  found->host_pid = host_pid;
+  return found;
+}
+
+void Registry::Insert(const std::shared_ptr<Jvm>& added) {
+  ForgetOldest();
+  // After a restart of the daemon, JVMs come in any order.
+  jvms_.insert(
+      std::ranges::find_if(
+          jvms_, [&](const std::shared_ptr<Jvm>& jvm) { return StartsBefore(*added, *jvm); }),
+      added);
 }
 
 void Registry::ForgetOldest() {
@@ -70,8 +110,10 @@ absl::StatusOr<std::shared_ptr<Jvm>> Registry::Find(const std::string& selector)
   const Jvms named = Where(all, [&](const Jvm& jvm) { return jvm.identity().name() == selector; });
   if (!named.empty()) return named.back();
 
-  Jvms found =
-      Where(all, [&](const Jvm& jvm) { return absl::StrCat(jvm.identity().pid()) == selector; });
+  Jvms found = Where(all, [&](const Jvm& jvm) {
+    return absl::StrCat(jvm.identity().pid()) == selector ||
+           (HostPid(jvm) != 0 && absl::StrCat(HostPid(jvm)) == selector);
+  });
   if (found.empty()) {
     found = Where(all, [&](const Jvm& jvm) { return jvm.identity().id().starts_with(selector); });
   }

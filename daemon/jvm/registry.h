@@ -19,8 +19,12 @@ class Registry {
 
   explicit Registry(Clock clock) : clock_(std::move(clock)) {}
 
-  // The JVM with this identity's id, which is made if it is new.
-  std::shared_ptr<Jvm> Admit(v1::Jvm identity, int64_t start_ns);
+  // The JVM with this identity's id, which is made if it is new. It takes the place of the same
+  // process if that was discovered first.
+  std::shared_ptr<Jvm> Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace);
+  // A JVM without an agent; or the one whose agent has connected from the same process.
+  std::shared_ptr<Jvm> AdmitDiscovered(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace,
+                                       uint32_t host_pid);
 
   // Oldest first.
   std::vector<std::shared_ptr<Jvm>> List() const;
@@ -29,6 +33,7 @@ class Registry {
   absl::StatusOr<std::shared_ptr<Jvm>> Find(const std::string& selector) const;
 
  private:
+  void Insert(const std::shared_ptr<Jvm>& added) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Clock clock_;

@@ -9,8 +9,10 @@ cc_library(
     deps = [
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/gc",
         "//daemon/jvm",
         "//daemon/memory",
+        "//daemon/safepoints",
         "//proto:api",
         "//proto:api_service",
         "//proto:conventions",

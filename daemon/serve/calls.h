@@ -4,9 +4,11 @@
 #include "absl/status/status.h"
 #include "daemon/jvm/registry.h"
 #include "jvmtap/v1/counters.pb.h"
+#include "jvmtap/v1/gc.pb.h"
 #include "jvmtap/v1/jvm.pb.h"
 #include "jvmtap/v1/locks.pb.h"
 #include "jvmtap/v1/memory.pb.h"
+#include "jvmtap/v1/safepoints.pb.h"
 #include "jvmtap/v1/threads.pb.h"
 
 namespace jvmtap::daemon {
@@ -16,6 +18,9 @@ namespace jvmtap::daemon {
   X(GetStatus)                   \
   X(ResetAgent)                  \
   X(GetCounters)                 \
+  X(GetSafepoints)               \
+  X(GetGc)                       \
+  X(SetGcDetail)                 \
   X(QueryLocks)                  \
   X(ListDeadlocks)               \
   X(ListThreads)                 \

@@ -9,28 +9,26 @@ namespace jvmtap::daemon {
 
 absl::Status Answer(Jvm& jvm, const v1::GetCountersRequest& request,
                     v1::GetCountersResponse& reply) {
-  std::vector<PerfCounter> counters;
-  {
-    const absl::MutexLock lock(&jvm.mutex);
-    if (!jvm.counters.ok())
-      return NoData(jvm, "counters", wire::v1::FEATURE_PERF_DATA, jvm.counters.status());
-    *reply.mutable_jvm() = jvm.Describe();
-    counters = *jvm.counters;
+  const absl::MutexLock lock(&jvm.mutex);
+  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
+  if (!range.ok()) return range.status();
+  CounterReadings readings = jvm.counters.Read(*range, [&](const std::string& name) {
+    return request.globs().empty() ||
+           std::ranges::any_of(request.globs(), [&](const std::string& glob) {
+             return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+           });
+  });
+  // jvmtap's own counters need no perf data, but must be asked for by name then.
+  if (!jvm.counters.perf_data().ok() && (request.globs().empty() || readings.counters.empty())) {
+    return NoData(jvm, "counters", wire::v1::FEATURE_PERF_DATA, jvm.counters.perf_data().status());
   }
-  std::ranges::sort(counters, {}, &PerfCounter::name);
-  for (const PerfCounter& counter : counters) {
-    const auto matches = [&](const std::string& glob) {
-      return fnmatch(glob.c_str(), counter.name.c_str(), 0) == 0;
-    };
-    if (!request.globs().empty() && std::ranges::none_of(request.globs(), matches)) continue;
-    v1::Counter& out = *reply.add_counters();
-    out.set_name(counter.name);
-    if (const auto* number = std::get_if<int64_t>(&counter.value)) {
-      out.set_number(*number);
-    } else {
-      out.set_text(std::get<std::string>(counter.value));
-    }
-  }
+  if (readings.covered.until_ns == 0)
+    return absl::OutOfRangeError("the range ends before the daemon's first reading of this JVM");
+  *reply.mutable_jvm() = jvm.Describe();
+  *reply.mutable_range() = ToRange(jvm, readings.covered);
+  for (v1::Counter& counter : readings.counters) *reply.add_counters() = std::move(counter);
+  AddMissing(jvm, {wire::v1::FEATURE_PERF_DATA, wire::v1::FEATURE_RUNTIME_REPORTS},
+             *reply.mutable_missing());
   return absl::OkStatus();
 }
 

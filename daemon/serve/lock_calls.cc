@@ -29,7 +29,7 @@ absl::StatusOr<LockSums> Sum(const Jvm& jvm, const v1::QueryLocksRequest& reques
   const absl::StatusOr<Interval> interval = ToInterval(jvm, range);
   if (!interval.ok()) return interval.status();
   return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping,
-                  interval->since_ns, interval->until_ns);
+                  *interval);
 }
 
 void DescribeLongest(const Jvm& jvm, const LockSums& sums, v1::QueryLocksResponse& reply) {
@@ -49,7 +49,7 @@ void DescribeLongest(const Jvm& jvm, const LockSums& sums, v1::QueryLocksRespons
 void DescribeCoverage(const Jvm& jvm, const v1::QueryLocksRequest& request, const LockSums& sums,
                       v1::QueryLocksResponse& reply) {
   *reply.mutable_jvm() = jvm.Describe();
-  if (sums.until_ns != 0) *reply.mutable_range() = ToRange(jvm, {sums.since_ns, sums.until_ns});
+  if (sums.covered.until_ns != 0) *reply.mutable_range() = ToRange(jvm, sums.covered);
   *reply.mutable_events() = jvm.events;
   auto& missing = *reply.mutable_missing();
   AddMissing(
@@ -81,7 +81,7 @@ LockSum TotalOf(const LockSums& sums) {
 std::vector<RankedRow> Rank(const LockSums& now, const LockSums& compared) {
   const auto rate = [](const LockSums& sums, const WaitKey& key) {
     return static_cast<double>(SumOf(sums, key).tally.total_ns()) /
-           static_cast<double>(sums.until_ns - sums.since_ns + 1);
+           static_cast<double>(sums.covered.length_ns() + 1);
   };
   std::vector<RankedRow> rows;
   for (const auto& [key, sum] : now.rows)
@@ -115,6 +115,7 @@ absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLoc
   }
 
   absl::ReleasableMutexLock lock(&jvm.mutex);
+  if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::FEATURE_MONITOR_WAITS, {});
   const absl::StatusOr<LockSums> now = Sum(jvm, request, *grouping, request.range());
   if (!now.ok()) return now.status();
   const absl::StatusOr<LockSums> compared =
@@ -122,9 +123,9 @@ absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLoc
                                    : LockSums();
   if (!compared.ok()) return compared.status();
   if (request.has_compared_range()) {
-    if (now->until_ns == 0 || compared->until_ns == 0)
+    if (now->covered.until_ns == 0 || compared->covered.until_ns == 0)
       return absl::OutOfRangeError("one of the two ranges lies outside the JVM's life");
-    *reply.mutable_compared_range() = ToRange(jvm, {compared->since_ns, compared->until_ns});
+    *reply.mutable_compared_range() = ToRange(jvm, compared->covered);
   }
   DescribeCoverage(jvm, request, *now, reply);
   DescribeLongest(jvm, *now, reply);

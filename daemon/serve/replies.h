@@ -38,10 +38,6 @@ void AddMissing(const Jvm& jvm, std::initializer_list<wire::v1::Feature> feature
 absl::Status NoData(const Jvm& jvm, const char* what, wire::v1::Feature feature,
                     const absl::Status& status);
 
-struct Interval {
-  int64_t since_ns;
-  int64_t until_ns;
-};
 // On the JVM's clock.
 absl::StatusOr<Interval> ToInterval(const Jvm& jvm, const v1::TimeRange& range);
 v1::TimeRange ToRange(const Jvm& jvm, Interval interval);

@@ -1,7 +1,7 @@
 // Measures what owner sampling costs under steady contention, by the JVM's own safepoint counters.
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "jvmtap/v1/counters.pb.h"
+#include "jvmtap/v1/safepoints.pb.h"
 #include "test/bench/measure.h"
 
 namespace jvmtap::rig {
@@ -15,11 +15,9 @@ struct Reading {
 
 Reading Read(const Rig& rig) {
   const v1::GetStatusResponse status = rig.Settled();
-  v1::GetCountersRequest request;
-  request.add_globs("sun.rt.safepointTime");
-  request.add_globs("sun.rt.safepoints");
-  const auto counters = rig.Call<v1::GetCountersResponse>(request).counters();
-  return {static_cast<double>(counters[0].number()), static_cast<double>(counters[1].number()),
+  const v1::SafepointTotals totals =
+      rig.Call<v1::GetSafepointsResponse>(v1::GetSafepointsRequest()).totals();
+  return {static_cast<double>(totals.stopped_ns()), static_cast<double>(totals.count()),
           static_cast<double>(StatisticOf(status, "agent_threads_cpu_ns")),
           static_cast<double>(StatisticOf(status, "owner_stacks_taken"))};
 }

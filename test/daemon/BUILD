@@ -5,6 +5,8 @@ folder_test(
     deps = [
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/discovery",
+        "//daemon/gc",
         "//daemon/ingest",
         "//daemon/jvm",
         "//daemon/memory",

@@ -7,6 +7,7 @@ folder_test(
         "agent_symbols.txt",
         "load_agent.c",
     ],
+    shard_count = 2,
     deps = [
         "//proto:api",
         "//proto:wire",

@@ -66,7 +66,8 @@ TEST_F(Api, SocketsHaveTheirModesAndOneOwner) {
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(rig.dir() + "/api.sock").permissions(), perms{0600});
   EXPECT_EQ(std::filesystem::status(rig.dir() + "/agent.sock").permissions(), perms{0660});
-  const Outcome second = RunToEnd({Installed("bin/jvmtapd"), "--dir", rig.dir()});
+  const Outcome second =
+      RunToEnd({Installed("bin/jvmtapd"), "--dir", rig.dir(), "--discover", "none"});
   EXPECT_EQ(second.exit_status, 1);
   EXPECT_THAT(second.err, HasSubstr("another daemon"));
   EXPECT_EQ(rig.Cli({"ps"}).exit_status, 0);
@@ -74,7 +75,7 @@ TEST_F(Api, SocketsHaveTheirModesAndOneOwner) {
 
 // The directory is taken, so a daemon that passed the check would still stop before it listens.
 TEST_F(Api, IsRefusedOffLoopback) {
-  const Words daemon = {Installed("bin/jvmtapd"), "--dir", rig.dir()};
+  const Words daemon = {Installed("bin/jvmtapd"), "--dir", rig.dir(), "--discover", "none"};
   for (const Outcome& outcome : {RunToEnd(Join(daemon, {"--listen", "0.0.0.0:0"})),
                                  RunToEnd(daemon, {"JVMTAP_LISTEN=[::]:0"})}) {
     EXPECT_EQ(outcome.exit_status, 2);

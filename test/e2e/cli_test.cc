@@ -14,9 +14,10 @@ using Cli = OneJdk;
 
 TEST_F(Cli, RunStartsADaemonThatOutlivesTheJvm) {
   rig.StopDaemon(SIGTERM);
-  Process jvm({Installed("bin/jvmtap"), "run", "--dir", rig.dir(), "--name", "ran", "--label",
-               "a:b", "--", jdk.Tool("java"), "-cp", WorkloadClassPath(), "Idle", "--help",
-               "[x,y]"});
+  Process jvm(
+      {Installed("bin/jvmtap"), "run", "--dir", rig.dir(), "--name", "ran", "--label", "a:b", "--",
+       jdk.Tool("java"), "-cp", WorkloadClassPath(), "Idle", "--help", "[x,y]"},
+      {kNoDiscovery});
   jvm.Await("ready");
   pid_t daemon = 0;
   ASSERT_TRUE(RE2::PartialMatch(jvm.err(), R"(started jvmtapd \(pid (\d+)\))", &daemon))
@@ -34,7 +35,8 @@ TEST_F(Cli, RunStartsADaemonThatOutlivesTheJvm) {
 
 TEST_F(Cli, RunReachesAJvmBehindAScript) {
   Process jvm({Installed("bin/jvmtap"), "--dir", rig.dir(), "run", "--", "sh", "-c",
-               "exec " + jdk.Tool("java") + " -cp " + WorkloadClassPath() + " Idle"});
+               "exec " + jdk.Tool("java") + " -cp " + WorkloadClassPath() + " Idle"},
+              {kNoDiscovery});
   jvm.Await("ready");
   rig.Settled();
   EXPECT_THAT(jvm.err(), Not(HasSubstr("started jvmtapd")));
@@ -93,7 +95,7 @@ TEST_F(Cli, EveryCommandHasHelpWithExamples) {
   for (std::string name; RE2::FindAndConsume(&commands, R"(\n  (\w+)   +[A-Z])", &name); ++count) {
     EXPECT_THAT(rig.Cli({name, "--help"}).out, HasSubstr("Examples:\n  jvmtap " + name));
   }
-  EXPECT_GE(count, 6);
+  EXPECT_GE(count, 11);
 }
 
 }  // namespace

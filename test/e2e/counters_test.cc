@@ -1,7 +1,9 @@
+#include <filesystem>
 #include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "jvmtap/v1/counters.pb.h"
 #include "test/e2e/fixtures.h"
 
 namespace jvmtap::rig {
@@ -75,6 +77,63 @@ TEST_P(Counters, AreUnavailableWithoutPerfDataAndTheRestWorks) {
       rig.Cli({"memory"}).err,
       HasSubstr(
           "no native memory data for Idle: start the JVM with -XX:NativeMemoryTracking=summary"));
+}
+
+TEST_P(Counters, OfOurOwnAgreeWithTheBeansAndTheKernel) {
+  const auto jvm =
+      rig.Java(jdk, {"-XX:+UseSerialGC", "-Xmn100m", "-Xcheck:jni", "-Xbatch", "Garbage"});
+  jvm->Await("ready");
+  for (const char* command : {"beans", "direct 5", "churn 40"}) Tell(*jvm, command);
+  jvm->Say("beans");
+  std::map<std::string, int64_t> expected = {{"heap.used_bytes", jvm->AwaitNumber("heap")}};
+  expected["pools.eden.used_bytes"] = expected["heap.used_bytes"];
+  expected["pools.metaspace.used_bytes"] = jvm->AwaitNumber("metaspace");
+  if (const int64_t code = jvm->AwaitNumber("code"); jdk.major > 8)
+    expected["pools.code_cache.used_bytes"] = code;
+  expected["buffers.direct.used_bytes"] = jvm->AwaitNumber("direct");
+  expected["buffers.mapped.count"] = 0;
+  expected["threads.blocked"] = 0;
+  const std::string proc = "/proc/" + std::to_string(jvm->pid());
+  expected["process.descriptors"] =
+      std::distance(std::filesystem::directory_iterator(proc + "/fd"), {});
+  expected["process.threads"] =
+      std::distance(std::filesystem::directory_iterator(proc + "/task"), {});
+  Values ours;
+  const auto agree = [&] {
+    ours = Parse(rig.Cli({"counters", "--match", "jvmtap.*"}).out);
+    return std::ranges::all_of(expected, [&](const auto& entry) {
+      const auto found = ours.find("jvmtap." + entry.first);
+      return found != ours.end() &&
+             std::abs(std::stoll(found->second) - entry.second) <= entry.second / 10;
+    });
+  };
+  EXPECT_NO_THROW(Eventually("agreement", agree))
+      << testing::PrintToString(ours) << testing::PrintToString(expected);
+  EXPECT_GT(std::stoll(ours.at("jvmtap.process.user_cpu_ns")), 0);
+}
+
+TEST_P(Counters, HaveTimesAndChangesOverARange) {
+  const auto jvm = rig.Java(jdk, {"-XX:+UseSerialGC", "Idle"});
+  jvm->Await("ready");
+  Tell(*jvm, "gc");
+  v1::GetCountersRequest request;
+  request.add_globs("sun.gc.collector.1.[it]*");
+  // Until a whole second lies after that collection.
+  for (int i = 0; i < 4; ++i) rig.Settled();
+  *request.mutable_range()->mutable_since() =
+      rig.Call<v1::GetCountersResponse>(request).range().until();
+  Tell(*jvm, "gc");
+  Tell(*jvm, "gc");
+  rig.Settled();
+  const auto reply = rig.Call<v1::GetCountersResponse>(request);
+  const v1::Counter& count = reply.counters(0);
+  EXPECT_EQ(std::tuple(count.number(), count.change(), count.unit(), count.variability()),
+            std::tuple(3, 2, v1::COUNTER_UNIT_EVENTS, v1::VARIABILITY_MONOTONIC));
+  EXPECT_THAT(reply.counters(1).change(),
+              testing::AllOf(testing::Gt(0), testing::Lt(reply.counters(1).ns())));
+  const std::string classes = rig.Cli({"counters", "--classes"}).out;
+  EXPECT_THAT(classes, testing::ContainsRegex("classes loaded +[1-9][0-9][0-9]"));
+  EXPECT_THAT(classes, testing::ContainsRegex("time to initialise .* ms"));
 }
 
 }  // namespace

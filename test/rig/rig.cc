@@ -30,13 +30,16 @@ std::string WorkloadClassPath() {
   return dir + "/workloads.jar:" + dir + "/shop.jar";
 }
 
+Words DiscoverOwn() { return {"--discover", "under:" + std::to_string(getpid())}; }
+
 Words Join(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
 
 void Rig::StartDaemon(const Words& flags) {
-  daemon_ = std::make_unique<Process>(Join({Installed("bin/jvmtapd"), "--dir", dir()}, flags));
+  daemon_ = std::make_unique<Process>(Join({Installed("bin/jvmtapd"), "--dir", dir()}, flags),
+                                      Words{kNoDiscovery});
   Eventually("the daemon",
              [&] { return daemon_->err().find("serving agents") != std::string::npos; });
 }

@@ -14,6 +14,12 @@
 
 namespace jvmtap::rig {
 
+// For the environment of every daemon that a test starts. A flag takes precedence.
+inline constexpr char kNoDiscovery[] = "JVMTAP_DISCOVER=none";
+
+// The daemon flags that make it discover what this process has started.
+Words DiscoverOwn();
+
 struct Jdk {
   std::string Tool(const std::string& name) const { return home + "/bin/" + name; }
 
@@ -36,7 +42,7 @@ Words Join(Words first, const Words& second);
 class Rig {
  public:
   // Starts the daemon.
-  Rig() { StartDaemon(); }
+  explicit Rig(const Words& flags = {}) { StartDaemon(flags); }
 
   void StartDaemon(const Words& flags = {});
   // Returns its exit status.

@@ -24,7 +24,7 @@ show() {
   "$@"
 }
 
-jvmtapd 2>"$JVMTAP_DIR/daemon.log" &
+jvmtapd --discover none 2>"$JVMTAP_DIR/daemon.log" &
 started+=($!)
 await "$JVMTAP_DIR/daemon.log" 'serving agents'
 
@@ -44,4 +44,6 @@ java -cp "$jar" Customers "$(sed -n 's/^port //p' "$JVMTAP_DIR/shop.log")" 16 10
 show jvmtap locks shop
 show jvmtap locks shop --by lock-class --limit 4
 show jvmtap counters shop --match 'sun.rt.safepoint*' --match 'sun.gc.collector.0.[int]*'
+show jvmtap safepoints shop
+show jvmtap gc shop --limit 3
 show jvmtap memory diff shop idle

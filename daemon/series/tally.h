@@ -1,4 +1,4 @@
-// The count, time and distribution of some waits. Tallies merge without loss of accuracy.
+// The count, time and distribution of some waits or pauses. Tallies merge without loss of accuracy.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,10 @@ class Tally {
   // and its count falls where it ends. A sample stands for a fraction of a wait.
   void AddTime(int64_t ns) { total_ns_ += ns; }
   void AddWait(int64_t duration_ns, double count = 1);
+  void Add(int64_t duration_ns) {
+    AddTime(duration_ns);
+    AddWait(duration_ns);
+  }
   // A look at a lock with several waiters is a fraction of a sample for each.
   void AddSamples(double samples) { samples_ += samples; }
   void Merge(const Tally& other);

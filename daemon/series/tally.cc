@@ -1,4 +1,4 @@
-#include "daemon/contention/tally.h"
+#include "daemon/series/tally.h"
 
 #include <algorithm>
 #include <bit>

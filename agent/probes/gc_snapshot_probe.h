@@ -1,0 +1,52 @@
+// Where there is no GC log: copies the perf data at the start and end of each pause. The JVM's own
+// thread does that inside the pause, without blocking or allocating, and the sender ships the
+// copies.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "agent/link/source.h"
+#include "agent/trace/doorbell.h"
+#include "agent/trace/pages.h"
+
+namespace jvmtap::agent {
+
+class GcSnapshotProbe final : public Source {
+ public:
+  // With an empty `region` it does nothing.
+  GcSnapshotProbe(std::string_view region, Doorbell& sender) : region_(region), sender_(sender) {}
+
+  void OnStart();
+  void OnFinish();
+
+  void AddTo(FrameBuilder& frame, bool is_tick) override;
+
+ private:
+  static constexpr size_t kPauses = 16;
+
+  struct Copy {
+    int64_t time_ns;
+    size_t size;
+    std::array<char, 32 << 10> bytes;
+  };
+  struct Pause {
+    Copy before, after;
+    bool gap;
+  };
+
+  void Take(Copy& copy) const;
+
+  const std::string_view region_;
+  Doorbell& sender_;
+  Pages<Pause> ring_{kPauses};
+  std::atomic<uint64_t> written_{0};
+  std::atomic<uint64_t> sent_{0};
+  int depth_ = 0;
+  bool recording_ = false;
+  bool gap_ = false;
+};
+
+}  // namespace jvmtap::agent

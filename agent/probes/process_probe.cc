@@ -1,0 +1,91 @@
+#include "agent/probes/process_probe.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <array>
+#include <charconv>
+#include <memory>
+
+#include "agent/trace/clock.h"
+#include "agent/trace/descriptor.h"
+#include "jvmtap/wire/v1/fields.h"
+
+namespace jvmtap::agent {
+namespace {
+
+// Empty if it cannot be read.
+std::string ReadSmallFile(const std::string& path) {
+  std::array<char, 4096> buffer;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t count = read(file.get(), buffer.data(), buffer.size());
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+}
+
+// The process's own directory of a cgroup controller, with a slash; for cgroup v2 that is "".
+std::string CgroupDirectory(const std::string& memberships, const std::string& controller) {
+  for (size_t start = 0, end = 0; (end = memberships.find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    const size_t first = memberships.find(':', start) + 1;
+    const size_t second = memberships.find(':', first);
+    if (second >= end) break;
+    const std::string controllers = "," + memberships.substr(first, second - first) + ",";
+    if (controllers.find("," + controller + ",") == std::string::npos) continue;
+    const std::string root = "/sys/fs/cgroup/" + controller;
+    // A container may have its own cgroup mounted as the root, while its path is the host's.
+    const std::string own = root + memberships.substr(second + 1, end - second - 1) + "/";
+    return access(own.c_str(), F_OK) == 0 ? own : root + "/";
+  }
+  return "";
+}
+
+std::vector<std::string> FindFiles() {
+  const std::string memberships = ReadSmallFile("/proc/self/cgroup");
+  std::vector<std::string> paths = {"/proc/self/stat", "/proc/self/limits"};
+  const auto add = [&](const char* controller, std::initializer_list<const char*> names) {
+    const std::string directory = CgroupDirectory(memberships, controller);
+    for (const char* name : names) {
+      if (!directory.empty() && access((directory + name).c_str(), R_OK) == 0)
+        paths.push_back(directory + name);
+    }
+  };
+  add("", {"cpu.stat", "cpu.max", "memory.max", "memory.current"});
+  add("cpu", {"cpu.stat", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
+  add("memory", {"memory.limit_in_bytes", "memory.usage_in_bytes"});
+  return paths;
+}
+
+// Less ".", ".." and the directory's own.
+int64_t CountDescriptors() {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir("/proc/self/fd"), closedir);
+  int64_t count = -3;
+  while (directory != nullptr && readdir(directory.get()) != nullptr) ++count;
+  return count;
+}
+
+}  // namespace
+
+uint64_t PidNamespace() {
+  // Such as "pid:[4026531836]".
+  std::array<char, 64> link{};
+  uint64_t inode = 0;
+  if (readlink("/proc/self/ns/pid", link.data(), link.size()) > 5)
+    std::from_chars(&link[5], link.end(), inode);
+  return inode;
+}
+
+void ProcessProbe::AddTo(FrameBuilder& frame, bool is_tick) {
+  const int64_t now_ns = NowNs();
+  if (!is_tick || now_ns < due_ns_) return;
+  due_ns_ = now_ns + kSecondNs;
+  if (paths_.empty()) paths_ = FindFiles();
+  for (const std::string& path : paths_)
+    frame.AddReport(path.substr(path.rfind('/') + 1), ReadSmallFile(path));
+  if (now_ns < descriptors_due_ns_) return;
+  // Many descriptors are counted less often, to stay under 0.05% of a core.
+  const int64_t count = CountDescriptors();
+  descriptors_due_ns_ = now_ns + count * kMillisecondNs;
+  if (count >= 0) frame.AddFigure(fields::AgentFrame::gauges, "process.descriptors", count);
+}
+
+}  // namespace jvmtap::agent

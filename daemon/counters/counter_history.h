@@ -1,0 +1,72 @@
+// One JVM's counters now, and their numbers over time. Not thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "daemon/counters/perf_data.h"
+#include "daemon/series/timeline.h"
+#include "jvmtap/v1/counters.pb.h"
+
+namespace jvmtap::daemon {
+
+struct CounterReadings {
+  // Null if there is none of that name.
+  const v1::Counter* Find(const std::string& name) const;
+
+  // From one reading to another.
+  Interval covered;
+  // Sorted by name.
+  std::vector<v1::Counter> counters;
+};
+
+class CounterHistory {
+ public:
+  explicit CounterHistory(int64_t start_ns);
+
+  void SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counters) {
+    perf_data_ = std::move(counters);
+  }
+  // One of jvmtap's own, by its name after "jvmtap.", whose ending gives its unit. With no value
+  // it ceases to exist.
+  void SetOwn(const std::string& name, std::optional<int64_t> value,
+              v1::Variability variability = v1::VARIABILITY_VARIABLE);
+  // Keeps the present numbers as those of this time.
+  void Record(int64_t now_ns);
+
+  const absl::StatusOr<std::vector<PerfCounter>>& perf_data() const { return perf_data_; }
+  CounterReadings Read(Interval range, absl::FunctionRef<bool(const std::string&)> wanted) const;
+
+ private:
+  static constexpr int64_t kAbsent = INT64_MIN;
+
+  struct Reading {
+    void Absorb(Reading&& newer) {
+      if (!newer.numbers.empty()) *this = std::move(newer);
+    }
+
+    int64_t time_ns = 0;
+    // By place.
+    std::vector<int64_t> numbers;
+  };
+
+  void ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) const;
+  // The last at or before a time, or null.
+  const Reading* ReadingAt(int64_t time_ns) const;
+  std::optional<int64_t> NumberIn(const Reading& reading, const std::string& name) const;
+
+  int64_t start_ns_;
+  absl::StatusOr<std::vector<PerfCounter>> perf_data_ =
+      absl::UnavailableError("none has arrived yet");
+  std::map<std::string, PerfCounter> own_;
+  absl::flat_hash_map<std::string, size_t> places_;
+  Timeline<Reading> readings_;
+};
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,31 @@
+// Works out a pause from the perf data on either side of it, for JVMs that have no GC log.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "daemon/counters/perf_data.h"
+#include "daemon/jvm/jvm.h"
+#include "jvmtap/wire/v1/wire.pb.h"
+
+namespace jvmtap::daemon {
+
+struct HeapSpaces {
+  int64_t used_bytes() const { return eden_bytes + survivor_bytes + old_bytes; }
+
+  int64_t eden_bytes;
+  int64_t eden_capacity_bytes;
+  int64_t survivor_bytes;
+  int64_t old_bytes;
+  int64_t young_collections;
+  int64_t full_collections;
+};
+
+// Nothing for a collector that has no eden and survivor spaces.
+std::optional<HeapSpaces> SpacesOf(const std::vector<PerfCounter>& counters);
+
+// The JVM's mutex must be held. Snapshots that cannot be read count as a gap.
+void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm);
+
+}  // namespace jvmtap::daemon

@@ -1,0 +1,99 @@
+#include "daemon/ingest/runtime_fields.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "daemon/counters/reports.h"
+#include "daemon/counters/secrets.h"
+#include "daemon/ingest/gc_snapshots.h"
+#include "daemon/ingest/java_text.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+namespace wire = jvmtap::wire::v1;
+
+constexpr size_t kLongestLine = 16 << 10;
+
+}  // namespace
+
+void ApplyPerfData(std::string_view region, size_t capacity, bool mask_secrets, Jvm& jvm) {
+  absl::StatusOr<std::vector<PerfCounter>> counters = ParsePerfData(region, capacity);
+  if (counters.ok()) {
+    if (mask_secrets) MaskSecrets(*counters);
+    for (PerfCounter& counter : *counters) {
+      counter.name = ToUtf8(counter.name);
+      if (auto* text = std::get_if<std::string>(&counter.value)) *text = ToUtf8(*text);
+    }
+  }
+  jvm.counters.SetPerfData(std::move(counters));
+}
+
+void RuntimeFields::Apply(const wire::AgentFrame& frame, Jvm& jvm) {
+  if (!frame.perf_data().empty())
+    ApplyPerfData(frame.perf_data(), frame.perf_data_capacity(), mask_secrets_, jvm);
+  for (const wire::Report& report : frame.reports())
+    ApplyReport(report.name(), report.text(), jvm.counters);
+  ApplyGauges(frame, jvm);
+  if (!frame.threads().empty()) {
+    for (const auto& [state, count] : jvm.threads.CountByState())
+      jvm.counters.SetOwn("threads." + absl::AsciiStrToLower(state), count);
+  }
+  if (frame.has_open_waits()) {
+    jvm.counters.Record(jvm.now_ns());
+    jvm.stalled_since_ns =
+        static_cast<int64_t>(std::min(frame.stalled_since_ns(), frame.monotonic_ns()));
+  }
+  ApplyLog(frame, jvm);
+  for (const wire::GcSnapshots& snapshots : frame.gc_snapshots()) ApplyGcSnapshots(snapshots, jvm);
+}
+
+void RuntimeFields::ApplyGauges(const wire::AgentFrame& frame, Jvm& jvm) {
+  std::optional<int64_t> heap_used;
+  for (const wire::Statistic& gauge : frame.gauges()) {
+    const auto value = static_cast<int64_t>(std::min<uint64_t>(gauge.value(), INT64_MAX));
+    jvm.counters.SetOwn(ToUtf8(gauge.name().substr(0, 64)), value);
+    if (gauge.name() == "heap.used_bytes") heap_used = value;
+  }
+  if (frame.perf_data().empty() || !jvm.counters.perf_data().ok()) return;
+  const std::optional<HeapSpaces> spaces = SpacesOf(*jvm.counters.perf_data());
+  if (!spaces) return;
+  // Perf data lets eden go stale, but the other spaces change only in a collection. So eden is the
+  // rest of the heap, unless a collection fell between the two readings.
+  const int64_t collections = spaces->young_collections + spaces->full_collections;
+  if (std::exchange(collections_, collections) == collections && heap_used) {
+    jvm.counters.SetOwn(
+        "pools.eden.used_bytes",
+        std::max<int64_t>(0, *heap_used - spaces->survivor_bytes - spaces->old_bytes));
+    jvm.counters.SetOwn("pools.survivor.used_bytes", spaces->survivor_bytes);
+    jvm.counters.SetOwn("pools.old.used_bytes", spaces->old_bytes);
+  }
+}
+
+void RuntimeFields::ApplyLog(const wire::AgentFrame& frame, Jvm& jvm) {
+  static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\]\[([a-z,]+) *\] ?)", RE2::Latin1);
+  if (frame.log_gap()) {
+    unfinished_line_.clear();
+    jvm.gc.AddGap();
+    ++jvm.log_gaps;
+  }
+  const std::string text = std::move(unfinished_line_) + frame.log();
+  size_t start = 0;
+  for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
+    re2::StringPiece line(&text[start], std::min(end - start, kLongestLine));
+    int64_t time_ns = 0;
+    std::string tags;
+    bool understood = RE2::Consume(&line, kDecorations, &time_ns, &tags);
+    time_ns = std::clamp(time_ns, jvm.start_ns(), jvm.now_ns());
+    if (understood) {
+      understood = tags == "safepoint" ? jvm.safepoints.AddLine(time_ns, std::string(line))
+                                       : gc_log_.AddLine(time_ns, tags, std::string(line), jvm.gc);
+    }
+    jvm.unknown_log_lines += understood ? 0 : 1;
+  }
+  unfinished_line_ = text.substr(start, kLongestLine);
+}
+
+}  // namespace jvmtap::daemon

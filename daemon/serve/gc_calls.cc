@@ -1,0 +1,58 @@
+#include "daemon/serve/calls.h"
+#include "daemon/serve/replies.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+namespace wire = jvmtap::wire::v1;
+
+constexpr int64_t kLongestDetailSeconds = 86'400;
+
+// Needs the JVM's mutex.
+std::string CollectorName(const Jvm& jvm) {
+  return jvm.counters.perf_data().ok() ? CollectorOf(*jvm.counters.perf_data()) : "";
+}
+
+}  // namespace
+
+absl::Status Answer(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse& reply) {
+  const absl::MutexLock lock(&jvm.mutex);
+  if (!jvm.Unavailable(wire::FEATURE_GC_LOG).empty()) {
+    for (const wire::Feature needed : {wire::FEATURE_GC_SNAPSHOTS, wire::FEATURE_PERF_DATA}) {
+      if (!jvm.Unavailable(needed).empty()) return NoData(jvm, "GC pauses", needed, {});
+    }
+  }
+  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
+  if (!range.ok()) return range.status();
+  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(*range, jvm.ToWallNs(0));
+  const auto page = Page(pauses, request, reply);
+  if (!page.ok()) return page.status();
+  reply.mutable_pauses()->Assign(page->begin(), page->end());
+  const Interval covered = jvm.gc.Describe(*range, reply);
+  if (covered.until_ns != 0) *reply.mutable_range() = ToRange(jvm, covered);
+  *reply.mutable_jvm() = jvm.Describe();
+  reply.set_collector(CollectorName(jvm));
+  AddMissing(jvm, {wire::FEATURE_GC_LOG}, *reply.mutable_missing());
+  reply.set_log_gaps(jvm.log_gaps);
+  reply.set_unknown_log_lines(jvm.unknown_log_lines);
+  return absl::OkStatus();
+}
+
+absl::Status Answer(Jvm& jvm, const v1::SetGcDetailRequest& request,
+                    v1::SetGcDetailResponse& /*reply*/) {
+  const int64_t seconds = request.duration().seconds();
+  if (seconds < 0 || seconds > kLongestDetailSeconds)
+    return absl::InvalidArgumentError("the duration must be from zero to a day");
+  {
+    const absl::MutexLock lock(&jvm.mutex);
+    if (!jvm.Unavailable(wire::FEATURE_GC_LOG).empty())
+      return NoData(jvm, "GC log", wire::FEATURE_GC_LOG, {});
+    if (const std::string collector = CollectorName(jvm); !collector.empty() && collector != "G1") {
+      return absl::FailedPreconditionError(
+          "only G1 reports each worker's times, and this JVM uses " + collector);
+    }
+  }
+  return jvm.Command(wire::COMMAND_DETAIL_GC, seconds + (request.duration().nanos() > 0 ? 1 : 0));
+}
+
+}  // namespace jvmtap::daemon

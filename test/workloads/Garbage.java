@@ -1,0 +1,109 @@
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Makes work for the collector as it is told, one line at a time. */
+public final class Garbage {
+  private static final Object[] RING = new Object[8192];
+  private static final List<Object> KEPT = new ArrayList<>();
+  private static int next;
+  private static volatile Object sink;
+
+  public static void main(String[] args) throws Exception {
+    while (true) {
+      String[] words = Driver.pause("ready").split(" ");
+      int number = words.length > 1 ? Integer.parseInt(words[1]) : 0;
+      switch (words[0]) {
+        case "churn":
+          churn(number);
+          break;
+        case "humongous":
+          for (int i = 0; i < number; i++) {
+            sink = new byte[(2 << 20) - 1024];
+          }
+          break;
+        case "overflow":
+          overflow();
+          break;
+        case "direct":
+          KEPT.add(ByteBuffer.allocateDirect(number << 20));
+          break;
+        case "stall":
+          stall(number);
+          break;
+        case "beans":
+          reportBeans();
+          break;
+        default:
+          System.gc();
+      }
+    }
+  }
+
+  /** Allocates megabytes, of which one object in 32 lives for the next 32 MB. */
+  private static void churn(int megabytes) {
+    for (int i = 0; i < megabytes * 8192; i++) {
+      sink = new byte[112];
+      if (i % 32 == 0) {
+        RING[next++ % RING.length] = sink;
+      }
+    }
+  }
+
+  /** Keeps everything, until a young collection finds no room for it. */
+  private static void overflow() {
+    try {
+      for (Object[] list = null;;) {
+        list = new Object[] {list, new byte[1000]};
+        sink = list;
+      }
+    } catch (OutOfMemoryError expected) {
+      sink = null;
+    }
+  }
+
+  /** Asks for a safepoint while a thread is in a loop that has no polls, for millions of turns. */
+  private static void stall(int millions) throws InterruptedException {
+    for (int i = 0; i < 20_000; i++) {
+      spin(100);
+    }
+    Thread spinner = Driver.start("spinner", () -> spin(millions * 1_000_000));
+    Thread.sleep(50);
+    Thread.getAllStackTraces();
+    spinner.join();
+  }
+
+  private static void spin(int turns) {
+    int value = next;
+    for (int i = 0; i < turns; i++) {
+      value = value * 31 + (value >>> 7);
+    }
+    next = value & 1;
+  }
+
+  private static void reportBeans() {
+    long count = 0;
+    for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+      count += collector.getCollectionCount();
+    }
+    long metaspace = 0;
+    long code = 0;
+    for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+      metaspace += pool.getName().equals("Metaspace") ? pool.getUsage().getUsed() : 0;
+      code += pool.getName().startsWith("Code") ? pool.getUsage().getUsed() : 0;
+    }
+    BufferPoolMXBean direct = null;
+    for (BufferPoolMXBean pool : ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class)) {
+      direct = pool.getName().equals("direct") ? pool : direct;
+    }
+    Driver.report("collections", count);
+    Driver.report("heap", ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+    Driver.report("metaspace", metaspace);
+    Driver.report("code", code);
+    Driver.report("direct", direct.getMemoryUsed());
+  }
+}
