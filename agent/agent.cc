@@ -69,8 +69,8 @@ class Agent {
         parks_(jvmti, waits_),
         releases_(jvmti, waits_),
         perf_data_(jni, mailbox_),
-        gc_log_(jni, internals_.management, identity.java_major, options.gc_log, mailbox_),
-        gc_snapshots_(gc_log_.works() ? "" : perf_data_.region(), trace_.sender_bell),
+        gc_log_(internals_.management, mailbox_),
+        gc_snapshots_(trace_.sender_bell),
         stalls_(mailbox_.poller_bell()),
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),
         native_memory_(internals_.management, identity.java_major, mailbox_),
@@ -83,7 +83,7 @@ class Agent {
         sender_(trace_, mailbox_, {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &stalls_},
                 identity, options.dir + kAgentSocketName, options.daemon_uid) {}
 
-  void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options) {
+  void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options, int java_major) {
     namespace feature = fields::Feature;
     const std::string no_owners = options.owners ? "" : "the agent was started with owners=off";
     mailbox_.SetShortfall(feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
@@ -94,6 +94,7 @@ class Agent {
                           options.other_waits_ms ? "" : "the agent was started with waits=off");
     mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
     poller_.Start(jvmti, jni, "jvmtap poller");
+    if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
     if (options.owners) sampler_.Start(jvmti, jni, "jvmtap sampler");
     EnableProbes(jvmti, jni, probes_, options, mailbox_);
     // Last, because a daemon's arrival sets the other threads to work.
@@ -162,9 +163,9 @@ void Attempt(Step step) {
 
 void JNICALL OnStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread current) {
   Attempt([&] {
-    agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options,
-                      Identify(jvmti, loaded->options, loaded->time_ns));
-    agent.load()->Start(jvmti, jni, loaded->options);
+    const Identity identity = Identify(jvmti, loaded->options, loaded->time_ns);
+    agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options, identity);
+    agent.load()->Start(jvmti, jni, loaded->options, identity.java_major);
   });
 }
 

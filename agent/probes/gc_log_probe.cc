@@ -13,8 +13,14 @@ namespace jvmtap::agent {
 namespace {
 
 constexpr off_t kMaxUnsentBytes = 768 << 10;
-constexpr char kSelection[] =
-    "gc=info,gc+start=info,gc+heap=info,gc+age=trace,gc+plab=debug,safepoint=info";
+constexpr off_t kReservedBytes = 64 << 10;
+
+// Each line costs a write within the pause, so only what the daemon reads is selected.
+std::string Selection(bool is_zgc, bool detailed) {
+  if (is_zgc) return "gc=info,gc+start=info,gc+phases=info,safepoint=info";
+  return std::string("gc=info,gc+heap=info,gc+age=trace,gc+plab=debug,safepoint=info,") +
+         (detailed ? "gc+phases=debug,gc+phases+task=trace" : "gc+phases=off,gc+phases+task=off");
+}
 
 std::string WhyNoLog(const Internal<Management>& management, int java_major, bool wanted) {
   rlimit file_size{};
@@ -30,41 +36,48 @@ std::string WhyNoLog(const Internal<Management>& management, int java_major, boo
   return "";
 }
 
-// The inode, from the kernel itself: glibc before 2.33 has no fstat to link with.
-ino_t InodeOf(int fd) {
+// Device and inode, from the kernel itself: glibc before 2.33 has no fstat to link with.
+std::optional<std::pair<dev_t, ino_t>> FileOf(int fd) {
   struct stat status{};
-  return syscall(SYS_fstat, fd, &status) == 0 && status.st_nlink == 0 ? status.st_ino : 0;
+  if (syscall(SYS_fstat, fd, &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
 }
 
 }  // namespace
 
-GcLogProbe::GcLogProbe(JNIEnv* jni, const Internal<Management>& management, int java_major,
-                       bool wanted, Mailbox& mailbox)
-    : management_(management), mailbox_(mailbox) {
-  std::string why_not = WhyNoLog(management, java_major, wanted);
+bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted) {
+  std::string why_not = WhyNoLog(management_, java_major, wanted);
   if (why_not.empty()) {
+    is_zgc_ = management_.get()->Execute(jni, "VM.flags").value_or("").find("-XX:+UseZGC") !=
+              std::string::npos;
     file_.Reset(static_cast<int>(syscall(SYS_memfd_create, "jvmtap-log", MFD_CLOEXEC)));
-    if (!file_.valid() || !Configure(jni, false)) {
-      file_.Reset();
+    if (!file_.valid() || access(Output().c_str(), W_OK) != 0) {
       why_not = "the JVM cannot log to a file in memory, which needs memfd_create and /proc";
+    } else if (!Configure(jni, false)) {
+      why_not = "the JVM refused VM.log, or its heap is too small to run that";
+      // In case it did open the file, which nothing would trim.
+      management_.get()->Execute(
+          jni, ("VM.log output=" + Output() + " output_options=filecount=0 what=all=off").c_str());
     }
   }
-  mailbox.SetShortfall(fields::Feature::FEATURE_GC_LOG, why_not);
+  mailbox_.SetShortfall(fields::Feature::FEATURE_GC_LOG, why_not);
+  started_ = why_not.empty();
+  return started_;
 }
 
+std::string GcLogProbe::Output() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
 bool GcLogProbe::IsOurFile(int fd) const {
-  return fd != file_.get() && InodeOf(fd) == InodeOf(file_.get());
+  return fd != file_.get() && FileOf(fd) && FileOf(fd) == FileOf(file_.get());
 }
 
 bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
   const bool is_open = IsOurFile(jvm_fd_);
   // The JVM gets the lowest free descriptor, which this finds unless another thread is quicker.
   const int expected_fd = Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)).get();
-  const std::string command =
-      "VM.log output=/proc/self/fd/" + std::to_string(file_.get()) +
-      (is_open ? "" : " output_options=filecount=0") +
-      " decorators=timenanos,tags what=" + kSelection +
-      (detailed ? ",gc+phases=debug,gc+phases+task=trace" : ",gc+phases=info,gc+phases+task=off");
+  const std::string command = "VM.log output=" + Output() +
+                              (is_open ? "" : " output_options=filecount=0") +
+                              " decorators=timenanos,tags what=" + Selection(is_zgc_, detailed);
   if (!management_.get()->Execute(jni, command.c_str())) return is_open;
   detailed_ = detailed;
   for (int fd = 0; !IsOurFile(jvm_fd_) && fd < expected_fd + 1024; ++fd) jvm_fd_ = fd;
@@ -72,25 +85,30 @@ bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
 }
 
 void GcLogProbe::Poll(JNIEnv* jni) {
-  const std::vector<Command> commands = mailbox_.TakeCommands(fields::Command::COMMAND_DETAIL_GC);
-  if (!commands.empty()) detailed_until_ns_ = NowNs() + commands.back().seconds * kSecondNs;
-  if (!mailbox_.Wanted(fields::Feature::FEATURE_GC_LOG)) detailed_until_ns_ = 0;
-  // The sender may be stuck on a daemon that does not read.
-  if (works()) {
+  if (!started_) return;
+  if (std::vector<Command> commands = mailbox_.TakeCommands(fields::Command::COMMAND_DETAIL_GC);
+      !commands.empty()) {
+    detailed_until_ns_ = NowNs() + commands.back().seconds * kSecondNs;
+    commands_ = std::move(commands);
+  }
+  if (!mailbox_.Wanted(fields::Feature::FEATURE_GC_LOG)) {
+    detailed_until_ns_ = 0;
+    commands_.clear();
+  }
+  bool is_on = IsOurFile(jvm_fd_);
+  {
+    // Here too, because the sender may have no daemon, or be stuck on one that does not read.
     const std::lock_guard lock(mutex_);
     Drain();
+    // The JVM will empty the file as it opens it.
+    if (!is_on && ftruncate(file_.get(), 0) == 0) {
+      offset_ = 0;
+      gap_ = true;
+    }
   }
   const bool detailed = NowNs() < detailed_until_ns_;
-  bool is_on = !works() || IsOurFile(jvm_fd_);
-  if (!is_on) {
-    // The JVM empties the file as it opens it.
-    const std::lock_guard lock(mutex_);
-    Drain();
-    offset_ = ftruncate(file_.get(), 0) == 0 ? 0 : offset_;
-    gap_ = true;
-  }
-  if (works() && (!is_on || detailed != detailed_)) is_on = Configure(jni, detailed);
-  if (is_on && (!works() || detailed == detailed_)) mailbox_.Complete(commands);
+  if (!is_on || detailed != detailed_) is_on = Configure(jni, detailed);
+  if (is_on && detailed == detailed_) mailbox_.Complete(std::exchange(commands_, {}));
 }
 
 void GcLogProbe::Drain() {
@@ -108,10 +126,12 @@ void GcLogProbe::Drain() {
   unsent_.resize(before + count);
   offset_ += count;
   fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, offset_);
+  // So that the JVM does not have to get pages from the kernel within a pause.
+  fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, offset_, kReservedBytes);
 }
 
 void GcLogProbe::AddTo(FrameBuilder& frame, bool /*is_tick*/) {
-  if (!works()) return;
+  if (!started_) return;
   const std::lock_guard lock(mutex_);
   Drain();
   if (unsent_.empty()) return;

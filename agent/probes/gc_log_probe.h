@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
@@ -19,11 +20,12 @@ namespace jvmtap::agent {
 
 class GcLogProbe final : public Source {
  public:
-  // At the JVM's start. If there can be no log, `mailbox` is told why.
-  GcLogProbe(JNIEnv* jni, const Internal<Management>& management, int java_major, bool wanted,
-             Mailbox& mailbox);
+  GcLogProbe(const Internal<Management>& management, Mailbox& mailbox)
+      : management_(management), mailbox_(mailbox) {}
 
-  bool works() const { return file_.valid(); }
+  // At the JVM's start, once the poller runs, which keeps the file small. Returns whether there is
+  // a log; if not, the mailbox is told why.
+  bool Start(JNIEnv* jni, int java_major, bool wanted);
 
   // For the poller, at least once a second: trims, carries out commands, and starts again after a
   // user's VM.log disable.
@@ -34,17 +36,22 @@ class GcLogProbe final : public Source {
  private:
   // Returns whether the JVM has the file open afterwards.
   bool Configure(JNIEnv* jni, bool detailed);
+  std::string Output() const;
   bool IsOurFile(int fd) const;
   // Needs the mutex. Moves the file's new bytes to `unsent_`.
   void Drain();
 
   const Internal<Management>& management_;
   Mailbox& mailbox_;
+  std::atomic<bool> started_{false};
   Descriptor file_;
   // The JVM's own descriptor for the file.
   int jvm_fd_ = -1;
+  bool is_zgc_ = false;
   bool detailed_ = false;
   int64_t detailed_until_ns_ = 0;
+  // Not yet in effect, as when the heap is too full to run a command.
+  std::vector<Command> commands_;
 
   std::mutex mutex_;
   off_t offset_ = 0;

@@ -16,8 +16,10 @@ namespace jvmtap::agent {
 
 class GcSnapshotProbe final : public Source {
  public:
-  // With an empty `region` it does nothing.
-  GcSnapshotProbe(std::string_view region, Doorbell& sender) : region_(region), sender_(sender) {}
+  explicit GcSnapshotProbe(Doorbell& sender) : sender_(sender) {}
+
+  // Before the events are enabled. Without a region it does nothing.
+  void Start(std::string_view region) { region_ = region; }
 
   void OnStart();
   void OnFinish();
@@ -39,7 +41,7 @@ class GcSnapshotProbe final : public Source {
 
   void Take(Copy& copy) const;
 
-  const std::string_view region_;
+  std::string_view region_;
   Doorbell& sender_;
   Pages<Pause> ring_{kPauses};
   std::atomic<uint64_t> written_{0};

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -104,6 +105,24 @@ render::Report ClassLoading(const v1::GetCountersResponse& reply, bool for_peopl
   return report;
 }
 
+// Makes the changes those since `before`, so that successive answers neither overlap nor leave
+// gaps.
+void ChangeSince(const v1::GetCountersResponse& before, v1::GetCountersResponse& now) {
+  *now.mutable_range()->mutable_since() = before.range().until();
+  const auto seconds = static_cast<double>(render::LengthNs(now.range())) / 1e9;
+  for (v1::Counter& counter : *now.mutable_counters()) {
+    const auto earlier = std::ranges::find(before.counters(), counter.name(), &v1::Counter::name);
+    counter.clear_change();
+    counter.clear_per_second();
+    if (earlier == before.counters().end() || counter.has_text() ||
+        counter.variability() == v1::VARIABILITY_CONSTANT)
+      continue;
+    counter.set_change(counter.has_ns() ? counter.ns() - earlier->ns()
+                                        : counter.number() - earlier->number());
+    if (seconds > 0) counter.set_per_second(static_cast<double>(counter.change()) / seconds);
+  }
+}
+
 absl::Status Run(const Invocation& invocation) {
   const bool classes = invocation.Has("--classes");
   const bool in_full = invocation.Has("--long") || invocation.Has("--since");
@@ -113,9 +132,11 @@ absl::Status Run(const Invocation& invocation) {
   *request.mutable_range() = invocation.Range("--since", "--until");
   for (const std::string& glob : invocation.Values("--match")) request.add_globs(glob);
   if (classes) request.add_globs("*.cls.*");
+  std::optional<v1::GetCountersResponse> before;
   return invocation.Repeat([&] {
-    const auto reply = invocation.Call<v1::GetCountersResponse>(request);
+    auto reply = invocation.Call<v1::GetCountersResponse>(request);
     if (!reply.ok()) return reply.status();
+    if (before) ChangeSince(*before, *reply);
     render::Report report = classes   ? ClassLoading(*reply, for_people)
                             : in_full ? InFull(*reply, for_people)
                                       : AsJcmd(*reply, !request.globs().empty());
@@ -123,8 +144,8 @@ absl::Status Run(const Invocation& invocation) {
     if (in_full && !classes)
       std::ranges::move(MissingNotes(reply->missing()), std::back_inserter(report.notes));
     invocation.Print(report, *reply, &reply->jvm());
-    // Each later answer is about the time since the one before.
-    *request.mutable_range()->mutable_since() = reply->range().until();
+    request.set_jvm(reply->jvm().id());
+    before = *reply;
     return absl::OkStatus();
   });
 }

@@ -65,8 +65,8 @@ absl::Status Run(const Invocation& invocation) {
                     render::Printable(absl::StrJoin(reply->capabilities(), " and ")));
   absl::StrAppend(&report.text, "\n", reply->has_totals() ? Totals(reply->totals()) : "");
   if (!reply->operations().empty())
-    absl::StrAppend(&report.text, "\n", render::ToText(report.table), "\n",
-                    render::ToText(Worst(*reply)));
+    absl::StrAppend(&report.text, "\nBy operation, in ", render::Span(reply->range()), "\n",
+                    render::ToText(report.table), "\n", render::ToText(Worst(*reply)));
   if (reply->log_gaps() > 0 && reply->has_range())
     report.notes.push_back(GapNote(reply->log_gaps()));
   invocation.Print(report, *reply, &jvm);

@@ -44,6 +44,10 @@ void MaskSecrets(std::vector<PerfCounter>& counters) {
     if (text == nullptr) continue;
     if (counter.name == "java.rt.vmArgs" || counter.name == "java.rt.vmFlags") {
       *text = MaskOptions(*text);
+    } else if (counter.name.starts_with("sun.management.JMXConnectorServer.") &&
+               counter.name.ends_with("ddress")) {
+      // Whoever knows the local connector's address can run code in the JVM.
+      *text = kMask;
     } else if (counter.name == "sun.rt.javaCommand") {
       const size_t space = text->find(' ');
       if (space != std::string::npos) *text = absl::StrCat(text->substr(0, space + 1), kMask);

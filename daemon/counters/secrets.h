@@ -7,7 +7,7 @@
 
 namespace jvmtap::daemon {
 
-// Replaces application arguments and the values of -D and agent options with "***".
+// Replaces application arguments, the values of -D and agent options, and JMX addresses with "***".
 void MaskSecrets(std::vector<PerfCounter>& counters);
 
 }  // namespace jvmtap::daemon

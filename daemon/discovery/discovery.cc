@@ -16,7 +16,7 @@ namespace {
 constexpr absl::Duration kRefreshInterval = absl::Milliseconds(250);
 constexpr int kRefreshesPerScan = 4;
 constexpr int64_t kLongestRecheckNs = 60 * kSecondNs;
-// By then a JVM has made its perf data file, and an agent has connected.
+// By then a JVM has made its perf data file, if it makes one.
 constexpr int64_t kStartUpNs = 3 * kSecondNs;
 
 int64_t AgeNs(const ProcessStat& stat) {
@@ -83,13 +83,27 @@ bool Discovery::InScope(pid_t pid) const {
 void Discovery::Examine(pid_t pid, Watched& watched) {
   const std::optional<ProcessStat> stat = ParseStat(ReadProcFile(pid, "stat"));
   const JvmMappings mappings = ParseMaps(ReadProcFile(pid, "maps"));
-  if (!stat || !mappings.has_libjvm) return;
+  if (!stat || !mappings.has_libjvm) {
+    watched.libjvm_seen_ns = 0;
+    return;
+  }
   auto file = PerfFile::Open(pid, mappings);
   const auto counters = file.ok() ? ParsePerfData((*file)->Read(), 0) : file.status();
-  const int64_t age_ns = AgeNs(*stat);
-  if (age_ns < kStartUpNs &&
-      (!counters.ok() || NumberOf(*counters, "sun.rt.createVmEndTime").value_or(0) == 0))
-    return;
+  // Seen twice, it is not a JVM's child on its way to exec.
+  const bool first_sight = watched.libjvm_seen_ns == 0;
+  if (first_sight) watched.libjvm_seen_ns = clock_();
+  const bool has_started = counters.ok()
+                               ? NumberOf(*counters, "sun.rt.createVmEndTime").value_or(0) != 0
+                               : clock_() - watched.libjvm_seen_ns > kStartUpNs;
+  watched.due_ns = 0;
+  if (first_sight || !has_started) return;
+  // The process may have been a script for a while before it became the JVM.
+  int64_t age_ns = AgeNs(*stat);
+  if (const auto begin_ms =
+          counters.ok() ? NumberOf(*counters, "sun.rt.createVmBeginTime") : std::nullopt) {
+    age_ns = absl::ToInt64Nanoseconds(std::clamp(absl::Now() - absl::FromUnixMillis(*begin_ms),
+                                                 absl::ZeroDuration(), absl::Nanoseconds(age_ns)));
+  }
 
   v1::Jvm identity;
   const uint64_t pid_namespace = PidNamespaceOf(pid);

@@ -24,6 +24,7 @@ class Discovery {
   struct Watched {
     uint64_t start_ticks = 0;
     int64_t first_seen_ns = 0;
+    int64_t libjvm_seen_ns = 0;
     // When to look again at one that is not a JVM, since it may yet become one.
     int64_t due_ns = 0;
     // Set if it is a JVM.

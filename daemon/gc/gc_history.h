@@ -31,6 +31,7 @@ class GcHistory {
   // Some collections were missed, so nothing can be derived from the last one.
   void AddGap();
 
+  bool empty() const { return latest_.empty(); }
   // Fills in the sums, and returns what they cover.
   Interval Describe(Interval range, v1::GetGcResponse& reply) const;
   // Newest first. Wall time is monotonic time plus `wall_offset_ns`.

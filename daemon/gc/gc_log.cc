@@ -131,6 +131,11 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   return true;
 }
 
+void GcLog::AddGap() {
+  *this = GcLog();
+  humongous_regions_.reset();
+}
+
 bool GcLog::AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcHistory& history) {
   static const RE2 kPause(
       R"((?:([YyOo]): )?Pause ([ -~]{1,160}?) (?:(\d{1,9})M->(\d{1,9})M\(\d+M\) )?(\d+[.,]\d+)ms)");
@@ -153,6 +158,14 @@ bool GcLog::AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcH
     if (!generation.empty())
       pause.set_kind((generation == "O" || generation == "o" ? "Old " : "Young ") + pause.kind());
     pause.set_duration_ns(MillisecondsToNs(milliseconds));
+    // A mixed pause also copies objects that were old already.
+    if (pause.kind() == "Young (Mixed)") pause.mutable_evacuation()->clear_promoted_bytes();
+    // On JDK 11, Serial's time for a young collection includes a full one that it ends in.
+    if (pause.kind() == "Young" && time_ns - pause.duration_ns() < last_full_.since_ns) {
+      pause.set_duration_ns(std::max<int64_t>(0, pause.duration_ns() - last_full_.length_ns()));
+      before.clear();
+    }
+    if (pause.kind() == "Full") last_full_ = {time_ns - pause.duration_ns(), time_ns};
     if (!before.empty()) {
       pause.set_heap_before_bytes(std::stoll(before) * kMegabyte);
       pause.set_heap_after_bytes(std::stoll(after) * kMegabyte);
@@ -177,8 +190,9 @@ void GcLog::AddHeap(const std::string& text, v1::Evacuation& evacuation) {
   int64_t after = 0;
   if (RE2::PartialMatch(text, kHumongous, &before, &after)) {
     // A concurrent cycle may have freed some in between, so this is a lower bound.
-    evacuation.set_humongous_regions_allocated(
-        std::max<int64_t>(0, before - std::exchange(humongous_regions_, after)));
+    if (const auto known = std::exchange(humongous_regions_, after)) {
+      evacuation.set_humongous_regions_allocated(std::max<int64_t>(0, before - *known));
+    }
   } else if (RE2::PartialMatch(text, kOld, &before, &after) && after >= before) {
     evacuation.set_promoted_bytes((after - before) * 1024);
   }

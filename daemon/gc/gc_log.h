@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "daemon/gc/gc_history.h"
@@ -16,6 +17,9 @@ class GcLog {
   // understood.
   bool AddLine(int64_t time_ns, const std::string& tags, const std::string& text,
                GcHistory& history);
+
+  // Some lines were lost.
+  void AddGap();
 
  private:
   // What the lines before a pause's own have said of its collection.
@@ -35,7 +39,8 @@ class GcLog {
   std::string trigger_;
   // The phase whose times the next line of workers gives.
   std::string phase_;
-  int64_t humongous_regions_ = 0;
+  std::optional<int64_t> humongous_regions_ = 0;
+  Interval last_full_;
 };
 
 }  // namespace jvmtap::daemon

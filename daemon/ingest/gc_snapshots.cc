@@ -44,15 +44,18 @@ std::optional<HeapSpaces> SpacesOf(const Counters& counters) {
       Size(counters, "collector.1.invocations")};
 }
 
+void NoteGap(Jvm& jvm) {
+  if (jvm.gc.empty() && jvm.pauses_since_ns == 0) jvm.pauses_since_ns = jvm.now_ns();
+  jvm.gc.AddGap();
+  ++jvm.log_gaps;
+}
+
 void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm) {
   const absl::StatusOr<Counters> before = ParsePerfData(snapshots.before(), 0);
   const absl::StatusOr<Counters> after = ParsePerfData(snapshots.after(), 0);
   const bool readable = before.ok() && after.ok() && snapshots.start_ns() <= snapshots.end_ns() &&
                         snapshots.end_ns() <= static_cast<uint64_t>(jvm.now_ns());
-  if (snapshots.gap() || !readable) {
-    jvm.gc.AddGap();
-    ++jvm.log_gaps;
-  }
+  if (snapshots.gap() || !readable) NoteGap(jvm);
   if (!readable) return;
 
   v1::GcPause pause;
@@ -80,8 +83,9 @@ void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm) {
     if (!is_full)
       *pause.mutable_evacuation() = EvacuationOf(*after, to->old_bytes - from->old_bytes);
   }
-  // G1 publishes its age table as the next pause begins.
-  jvm.gc.AddPause(static_cast<int64_t>(snapshots.end_ns()), std::move(pause), is_g1);
+  // JDK 8's G1 publishes its age table as the next pause begins.
+  jvm.gc.AddPause(static_cast<int64_t>(snapshots.end_ns()), std::move(pause),
+                  is_g1 && jvm.identity().java_major() == 8);
 }
 
 }  // namespace jvmtap::daemon

@@ -25,7 +25,11 @@ struct HeapSpaces {
 // Nothing for a collector that has no eden and survivor spaces.
 std::optional<HeapSpaces> SpacesOf(const std::vector<PerfCounter>& counters);
 
-// The JVM's mutex must be held. Snapshots that cannot be read count as a gap.
+// These need the JVM's mutex.
+
+// Some pauses before now were missed.
+void NoteGap(Jvm& jvm);
+// Snapshots that cannot be read count as a gap.
 void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm);
 
 }  // namespace jvmtap::daemon

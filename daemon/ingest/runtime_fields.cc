@@ -74,10 +74,10 @@ void RuntimeFields::ApplyGauges(const wire::AgentFrame& frame, Jvm& jvm) {
 
 void RuntimeFields::ApplyLog(const wire::AgentFrame& frame, Jvm& jvm) {
   static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\]\[([a-z,]+) *\] ?)", RE2::Latin1);
-  if (frame.log_gap()) {
+  if (frame.log_gap() || (frame.has_hello() && frame.sequence() > 1)) {
     unfinished_line_.clear();
-    jvm.gc.AddGap();
-    ++jvm.log_gaps;
+    gc_log_.AddGap();
+    NoteGap(jvm);
   }
   const std::string text = std::move(unfinished_line_) + frame.log();
   size_t start = 0;

@@ -83,6 +83,8 @@ class Jvm {
   SafepointHistory safepoints;
   GcHistory gc;
   int64_t log_gaps = 0;
+  // Pauses before this time may have gone to an earlier daemon, or been dropped for want of one.
+  int64_t pauses_since_ns = 0;
   int64_t unknown_log_lines = 0;
   // 0 unless a pause is going on.
   int64_t stalled_since_ns = 0;

@@ -24,11 +24,11 @@ absl::Status Answer(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse
   }
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
-  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(*range, jvm.ToWallNs(0));
+  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(WithPauses(jvm, *range), jvm.ToWallNs(0));
   const auto page = Page(pauses, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_pauses()->Assign(page->begin(), page->end());
-  const Interval covered = jvm.gc.Describe(*range, reply);
+  const Interval covered = jvm.gc.Describe(WithPauses(jvm, *range), reply);
   if (covered.until_ns != 0) *reply.mutable_range() = ToRange(jvm, covered);
   *reply.mutable_jvm() = jvm.Describe();
   reply.set_collector(CollectorName(jvm));

@@ -46,6 +46,10 @@ absl::StatusOr<Interval> ToInterval(const Jvm& jvm, const v1::TimeRange& range) 
   return interval;
 }
 
+Interval WithPauses(const Jvm& jvm, Interval interval) {
+  return {std::max(interval.since_ns, jvm.pauses_since_ns), interval.until_ns};
+}
+
 v1::TimeRange ToRange(const Jvm& jvm, Interval interval) {
   v1::TimeRange range;
   *range.mutable_since() = TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(interval.since_ns));

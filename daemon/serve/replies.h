@@ -40,6 +40,8 @@ absl::Status NoData(const Jvm& jvm, const char* what, wire::v1::Feature feature,
 
 // On the JVM's clock.
 absl::StatusOr<Interval> ToInterval(const Jvm& jvm, const v1::TimeRange& range);
+// The part of it for which the daemon has had the pauses.
+Interval WithPauses(const Jvm& jvm, Interval interval);
 v1::TimeRange ToRange(const Jvm& jvm, Interval interval);
 
 }  // namespace jvmtap::daemon

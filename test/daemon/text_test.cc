@@ -36,6 +36,8 @@ TEST(Secrets, AreMaskedInOptionsAndArguments) {
   EXPECT_EQ(Masked("java.rt.vmArgs", "-Dkey=line one\nline two\xff"), "-Dkey=***");
   EXPECT_EQ(Masked("java.rt.vmArgs", "-Dkey=one\ntwo"), "-Dkey=***");
   EXPECT_EQ(Masked("sun.rt.javaCommand", "app.jar --password x"), "app.jar ***");
+  EXPECT_EQ(Masked("sun.management.JMXConnectorServer.address", "service:jmx:rmi:///stub/x"),
+            "***");
   EXPECT_EQ(Masked("sun.gc.cause", "No GC"), "No GC");
 }
 

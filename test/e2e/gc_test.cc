@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 
 #include "absl/strings/str_cat.h"
 #include "jvmtap/v1/gc.pb.h"
@@ -201,6 +202,24 @@ TEST_P(GcLog, AnEvacuationFailureIsReported) {
       Numbers(OwnLog(), R"(\[gc *\] GC\((\d+)\) (?:To-space exhausted|Pause .*Evacuation Failure))")
           .size());
   EXPECT_THAT(rig.Cli({"gc"}).out, HasSubstr("EVACUATION FAILURES"));
+}
+
+TEST_P(GcLog, SerialsFullCollectionsAreCountedOnce) {
+  const auto jvm = Start({"-XX:+UseSerialGC", "-Xms128m", "-Xmn64m"});
+  Tell(*jvm, "overflow");
+  const int64_t paused_ns = Get().total().total_ns();
+  EXPECT_NEAR(paused_ns, Safepoints().totals().stopped_ns(), paused_ns * 0.1);
+}
+
+TEST_P(GcLog, ARestartedDaemonCoversOnlyWhatItSaw) {
+  const auto jvm = Start({"-XX:+UseG1GC"});
+  Tell(*jvm, "gc");
+  Eventually("a second second", [&] { return Get().jvm().uptime().seconds() >= 1; });
+  rig.StopDaemon(SIGTERM);
+  rig.StartDaemon();
+  const v1::GetGcResponse reply = Get();
+  EXPECT_EQ(reply.log_gaps(), 1);
+  EXPECT_GT(reply.range().since().seconds(), reply.jvm().start_time().seconds());
 }
 
 TEST_P(GcLog, ComesBackAfterTheUserDisablesLogging) {

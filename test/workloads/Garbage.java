@@ -2,8 +2,10 @@ import java.lang.management.BufferPoolMXBean;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** Makes work for the collector as it is told, one line at a time. */
@@ -20,6 +22,9 @@ public final class Garbage {
       switch (words[0]) {
         case "churn":
           churn(number);
+          break;
+        case "time":
+          Driver.report("median-pause", medianPauseNanos(number));
           break;
         case "humongous":
           for (int i = 0; i < number; i++) {
@@ -52,6 +57,22 @@ public final class Garbage {
         RING[next++ % RING.length] = sink;
       }
     }
+  }
+
+  /** As the application feels it: the allocation during which a weak reference was cleared. */
+  private static long medianPauseNanos(int pauses) {
+    long[] nanos = new long[pauses];
+    for (int i = 0; i < pauses; i++) {
+      for (WeakReference<Object> canary = new WeakReference<>(new Object());
+          canary.get() != null;) {
+        long start = System.nanoTime();
+        sink = new byte[16 << 10];
+        RING[next++ % RING.length] = new byte[112];
+        nanos[i] = System.nanoTime() - start;
+      }
+    }
+    Arrays.sort(nanos);
+    return nanos[pauses / 2];
   }
 
   /** Keeps everything, until a young collection finds no room for it. */
