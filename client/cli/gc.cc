@@ -178,7 +178,7 @@ Command GcCommand() {
             "At most this many of the latest pauses; 0 for all, as formats other than table give"},
            {"--gc", "N", "Only the collection with this number, with its own ages and workers"},
            {"--detail", "DURATION",
-            "Have G1 report each worker's times for this long, or off; adds 0.2 ms to a pause"},
+            "Have G1 report each worker's times for this long, or off; adds 0.3 ms to a pause"},
            JvmArgument()},
           "  jvmtap gc shop --since 5m\n  jvmtap gc shop --detail 10m\n  jvmtap gc shop --gc 412\n",
           Run};
