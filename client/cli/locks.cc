@@ -165,8 +165,12 @@ absl::Status Run(const Invocation& invocation) {
   *request.mutable_filter() = Filter(invocation);
   *request.mutable_range() = invocation.Range("--since", "--until");
   if (invocation.Has("--compare-since") || invocation.Has("--compare-until")) {
-    *request.mutable_compared_range() = invocation.Range(
-        "--compare-since", invocation.Has("--compare-until") ? "--compare-until" : "--since");
+    *request.mutable_compared_range() = invocation.Range("--compare-since", "--compare-until");
+    if (!invocation.Has("--compare-until")) {
+      if (!invocation.Has("--since"))
+        throw UsageError("--compare-since needs --since or --compare-until to end its range");
+      *request.mutable_compared_range()->mutable_until() = request.range().since();
+    }
   }
   for (const std::string& package : invocation.Values("--app"))
     request.add_application_packages(package);

@@ -24,12 +24,9 @@ bool IsAboutLocks(const v1::QueryLocksRequest& request) {
 
 // These three need the JVM's mutex.
 
-absl::StatusOr<LockSums> Sum(const Jvm& jvm, const v1::QueryLocksRequest& request,
-                             const Grouping& grouping, const v1::TimeRange& range) {
-  const absl::StatusOr<Interval> interval = ToInterval(jvm, range);
-  if (!interval.ok()) return interval.status();
-  return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping,
-                  *interval);
+LockSums Sum(const Jvm& jvm, const v1::QueryLocksRequest& request, const Grouping& grouping,
+             Interval range) {
+  return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping, range);
 }
 
 void DescribeLongest(const Jvm& jvm, const LockSums& sums, v1::QueryLocksResponse& reply) {
@@ -116,30 +113,38 @@ absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLoc
 
   absl::ReleasableMutexLock lock(&jvm.mutex);
   if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::FEATURE_MONITOR_WAITS, {});
-  const absl::StatusOr<LockSums> now = Sum(jvm, request, *grouping, request.range());
-  if (!now.ok()) return now.status();
-  const absl::StatusOr<LockSums> compared =
-      request.has_compared_range() ? Sum(jvm, request, *grouping, request.compared_range())
-                                   : LockSums();
-  if (!compared.ok()) return compared.status();
+  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
+  if (!range.ok()) return range.status();
+  const LockSums now = Sum(jvm, request, *grouping, *range);
+  LockSums compared;
   if (request.has_compared_range()) {
-    if (now->covered.until_ns == 0 || compared->covered.until_ns == 0)
-      return absl::OutOfRangeError("one of the two ranges lies outside the JVM's life");
-    *reply.mutable_compared_range() = ToRange(jvm, compared->covered);
+    absl::StatusOr<Interval> other = ToInterval(jvm, request.compared_range());
+    if (!other.ok()) return other.status();
+    // Ranges that do not overlap must not come to share a bucket by being widened.
+    if (other->until_ns <= range->since_ns)
+      other->until_ns = std::min(other->until_ns, now.covered.since_ns);
+    if (other->since_ns >= range->until_ns)
+      other->since_ns = std::max(other->since_ns, now.covered.until_ns);
+    compared = Sum(jvm, request, *grouping, *other);
+    if (now.covered.until_ns == 0 || compared.covered.until_ns == 0) {
+      return absl::OutOfRangeError(
+          "one of the two ranges lies outside the JVM's life, or both lie in one bucket");
+    }
+    *reply.mutable_compared_range() = ToRange(jvm, compared.covered);
   }
-  DescribeCoverage(jvm, request, *now, reply);
-  DescribeLongest(jvm, *now, reply);
+  DescribeCoverage(jvm, request, now, reply);
+  DescribeLongest(jvm, now, reply);
   lock.Release();
 
-  const std::vector<RankedRow> rows = Rank(*now, *compared);
+  const std::vector<RankedRow> rows = Rank(now, compared);
   const auto page = Page(rows, request, reply);
   if (!page.ok()) return page.status();
   for (const RankedRow& ranked : *page) {
     v1::LockRow& row = *reply.add_rows();
     grouping->Describe(*ranked.key, row);
-    DescribeSums(SumOf(*now, *ranked.key), SumOf(*compared, *ranked.key), row);
+    DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), row);
   }
-  DescribeSums(TotalOf(*now), TotalOf(*compared), *reply.mutable_total());
+  DescribeSums(TotalOf(now), TotalOf(compared), *reply.mutable_total());
   reply.set_row_count(rows.size());
   return absl::OkStatus();
 }

@@ -129,6 +129,9 @@ TEST_F(Waits, AreComparedByTheirChangePerSecond) {
   agent.Send(6 * kSecondNs);
   v1::QueryLocksRequest request = Between(4, 5);
   *request.mutable_compared_range() = Between(0, 4).range();
+  // Within a bucket, which only one of the two may have.
+  request.mutable_range()->mutable_since()->set_nanos(500 * kMs);
+  request.mutable_compared_range()->mutable_until()->set_nanos(500 * kMs);
   const v1::QueryLocksResponse reply = Query({v1::LOCK_KEY_WAITER_FRAME}, request);
   std::vector<std::string> order;
   for (const v1::LockRow& row : reply.rows()) order.push_back(row.waiter().frame().class_name());
