@@ -19,7 +19,8 @@ void GcSnapshotProbe::OnStart() {
 }
 
 void GcSnapshotProbe::OnFinish() {
-  if (depth_ == 0 || --depth_ != 0) return;
+  if (depth_ == 0) return;
+  if (--depth_ != 0) return;
   if (!recording_) {
     gap_ = true;
     return;
