@@ -1,16 +1,3 @@
-cc_library(
-    name = "memory",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = [
-        "//daemon/ingest:__pkg__",
-        "//daemon/jvm:__pkg__",
-        "//daemon/serve:__pkg__",
-        "//test:__subpackages__",
-    ],
-    deps = [
-        "//proto:api",
-        "@system//:absl",
-        "@system//:re2",
-    ],
-)
+load("//daemon:subject.bzl", "subject")
+
+subject(name = "memory")
