@@ -41,6 +41,7 @@ cc_binary(
         "//agent/hotspot",
         "//agent/jvm",
         "//agent/link",
+        "//agent/memory",
         "//agent/owners",
         "//agent/probes",
         "//proto:conventions",

@@ -15,10 +15,10 @@
 #include "agent/jvm/reflection.h"
 #include "agent/jvm/worker.h"
 #include "agent/link/sender.h"
+#include "agent/memory/memory_probes.h"
 #include "agent/options.h"
 #include "agent/owners/owner_sampler.h"
 #include "agent/probes/gc_log_probe.h"
-#include "agent/probes/native_memory_probe.h"
 #include "agent/probes/perf_data_probe.h"
 #include "agent/probes/pools_probe.h"
 #include "agent/probes/process_probe.h"
@@ -73,15 +73,16 @@ class Agent {
         gc_snapshots_(trace_.sender_bell),
         stalls_(mailbox_.poller_bell()),
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),
-        native_memory_(internals_.management, identity.java_major, mailbox_),
+        memory_(vm, jvmti, trace_, stacks_, internals_, identity.java_major, mailbox_),
         thread_list_(jvmti, waits_, mailbox_),
         owners_(jvmti, waits_, releases_, internals_.monitors.get(), mailbox_, identity.java_major),
         poller_(mailbox_.poller_bell(), trace_.statistics,
                 [this](JNIEnv* jni) { return Poll(jni); }),
         sampler_(trace_.sampler.bell(), trace_.statistics,
                  [this](JNIEnv* jni) { return owners_.Poll(jni); }),
-        sender_(trace_, mailbox_, {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &stalls_},
-                identity, options.dir + kAgentSocketName, options.daemon_uid) {}
+        sender_(trace_, mailbox_,
+                {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_}, identity,
+                options.dir + kAgentSocketName, options.daemon_uid) {}
 
   void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options, int java_major) {
     namespace feature = fields::Feature;
@@ -93,6 +94,7 @@ class Agent {
     mailbox_.SetShortfall(feature::FEATURE_OTHER_WAITS,
                           options.other_waits_ms ? "" : "the agent was started with waits=off");
     mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
+    memory_.Start(jni);
     poller_.Start(jvmti, jni, "jvmtap poller");
     if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
     if (options.owners) sampler_.Start(jvmti, jni, "jvmtap sampler");
@@ -104,6 +106,7 @@ class Agent {
   void Stop() {
     poller_.Stop();
     sampler_.Stop();
+    memory_.Stop();
     sender_.Finish(NowNs() + kExitPatienceNs);
   }
 
@@ -113,7 +116,7 @@ class Agent {
     stalls_.During(jni, [&] {
       gc_log_.Poll(jni);
       pools_.Poll(jni);
-      native_memory_.Poll(jni);
+      memory_.Poll(jni);
     });
     thread_list_.Poll(jni);
     return NowNs() + kSecondNs;
@@ -134,7 +137,7 @@ class Agent {
   StallProbe stalls_;
   PoolsProbe pools_;
   const Probes probes_{monitors_, parks_, releases_, stacks_, gc_snapshots_};
-  NativeMemoryProbe native_memory_;
+  MemoryProbes memory_;
   ThreadListProbe thread_list_;
   OwnerSampler owners_;
   Worker poller_;

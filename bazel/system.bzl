@@ -14,8 +14,12 @@ _LIBRARIES = {
     ],
     "grpc": ["grpc++"],
     "gtest": ["gmock_main"],
+    "openssl": ["openssl"],
     "protobuf": ["protobuf"],
     "re2": ["re2"],
+    "sqlite": ["sqlite3"],
+    "zlib": ["zlib"],
+    "zstd": ["libzstd"],
 }
 
 # Parts of the C library and of the compiler's runtime, which stay shared.
@@ -46,11 +50,11 @@ def _system_impl(ctx):
     ctx.symlink(jdk.get_child("bin").get_child("javac"), "javac")
     ctx.symlink(jdk.get_child("bin").get_child("jar"), "jar")
     ctx.symlink(ctx.which("protoc"), "protoc")
-    ctx.symlink(ctx.which("grpc_cpp_plugin"), "grpc_cpp_plugin")
     build = """
 package(default_visibility = ["//visibility:public"])
-exports_files(["javac", "jar", "protoc", "grpc_cpp_plugin"])
+exports_files(["javac", "jar", "protoc"])
 cc_library(name = "jvmti", hdrs = glob(["jdk_include/**/*.h"]), includes = ["jdk_include", "jdk_include/linux"])
+cc_library(name = "rapidcheck", linkopts = ["-l:librapidcheck.a"])
 # Header-only, because distributions ship no static spdlog or fmt.
 cc_library(name = "spdlog", defines = ["SPDLOG_FMT_EXTERNAL", "FMT_HEADER_ONLY"])
 """

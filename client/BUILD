@@ -6,6 +6,7 @@ cc_library(
     deps = [
         "//proto:api",
         "//proto:conventions",
+        "//proto:services",
         "@system//:absl",
         "@system//:grpc",
     ],

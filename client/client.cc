@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "jvmtap/v1/service.pb.h"
 #include "proto/conventions.h"
+#include "proto/services.h"
 
 namespace jvmtap {
 namespace {
@@ -17,18 +17,12 @@ namespace {
 using google::protobuf::Message;
 using grpc::internal::RpcMethod;
 
-// Empty if the service has no such call.
-std::string MethodPath(const Message& request, const Message& reply) {
-  const google::protobuf::ServiceDescriptor& service =
-      *v1::WatchRequest::descriptor()->file()->service(0);
-  for (int i = 0; i < service.method_count(); ++i) {
-    const google::protobuf::MethodDescriptor& method = *service.method(i);
-    if (method.input_type() == request.GetDescriptor() &&
-        method.output_type() == reply.GetDescriptor()) {
-      return absl::StrCat("/", service.full_name(), "/", method.name());
-    }
-  }
-  return "";
+absl::StatusOr<std::string> PathOfCall(const Message& request, const Message& reply) {
+  const google::protobuf::MethodDescriptor* method = MethodTaking(request.GetDescriptor());
+  if (method != nullptr && method->output_type() == reply.GetDescriptor())
+    return MethodPath(*method);
+  return absl::InvalidArgumentError(
+      absl::StrCat("no call takes ", request.GetTypeName(), " and gives ", reply.GetTypeName()));
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
@@ -85,29 +79,27 @@ absl::Status Client::Explain(absl::Status status) const {
 }
 
 absl::Status Client::Call(const Message& request, Message& reply) const {
-  const std::string path = MethodPath(request, reply);
-  if (path.empty()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("no call takes ", request.GetTypeName(), " and gives ", reply.GetTypeName()));
-  }
+  const absl::StatusOr<std::string> path = PathOfCall(request, reply);
+  if (!path.ok()) return path.status();
   if (absl::Status status = CheckSocketOwner(); !status.ok()) return status;
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + absl::ToChronoMilliseconds(timeout_));
   return Explain(FromGrpc(grpc::internal::BlockingUnaryCall(
-      channel_.get(), RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), &context, request, &reply)));
+      channel_.get(), RpcMethod(path->c_str(), RpcMethod::NORMAL_RPC), &context, request, &reply)));
 }
 
-absl::Status Client::Watch(const v1::WatchRequest& request,
-                           const std::function<bool(const v1::WatchResponse&)>& receive) const {
+absl::Status Client::Stream(const Message& request, Message& reply,
+                            const std::function<bool()>& receive) const {
+  const absl::StatusOr<std::string> path = PathOfCall(request, reply);
+  if (!path.ok()) return path.status();
   if (absl::Status status = CheckSocketOwner(); !status.ok()) return status;
-  v1::WatchResponse reply;
-  const std::string path = MethodPath(request, reply);
   grpc::ClientContext context;
-  const std::unique_ptr<grpc::ClientReader<v1::WatchResponse>> reader(
-      grpc::internal::ClientReaderFactory<v1::WatchResponse>::Create(
-          channel_.get(), RpcMethod(path.c_str(), RpcMethod::SERVER_STREAMING), &context, request));
+  const std::unique_ptr<grpc::ClientReader<Message>> reader(
+      grpc::internal::ClientReaderFactory<Message>::Create(
+          channel_.get(), RpcMethod(path->c_str(), RpcMethod::SERVER_STREAMING), &context,
+          request));
   while (reader->Read(&reply)) {
-    if (receive(reply)) continue;
+    if (receive()) continue;
     context.TryCancel();
     reader->Finish();
     return absl::OkStatus();

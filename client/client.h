@@ -20,11 +20,6 @@ class Channel;
 
 namespace jvmtap {
 
-namespace v1 {
-class WatchRequest;
-class WatchResponse;
-}  // namespace v1
-
 // The path of api.sock in the run directory.
 std::string DefaultAddress();
 
@@ -41,13 +36,20 @@ class Client {
     return reply;
   }
 
-  // Hands each reply to `receive` until that returns false or the stream fails.
-  absl::Status Watch(const v1::WatchRequest& request,
-                     const std::function<bool(const v1::WatchResponse&)>& receive) const;
-
- private:
   absl::Status Call(const google::protobuf::Message& request,
                     google::protobuf::Message& reply) const;
+
+  // Hands each reply of a streaming call to `receive`, until that returns false or the stream ends.
+  template <typename Reply>
+  absl::Status Stream(const google::protobuf::Message& request,
+                      const std::function<bool(const Reply&)>& receive) const {
+    Reply reply;
+    return Stream(request, reply, [&] { return receive(reply); });
+  }
+  absl::Status Stream(const google::protobuf::Message& request, google::protobuf::Message& reply,
+                      const std::function<bool()>& receive) const;
+
+ private:
   absl::Status CheckSocketOwner() const;
   absl::Status Explain(absl::Status status) const;
 

@@ -9,6 +9,7 @@ cc_binary(
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/api",
         "//daemon/discovery",
         "//daemon/ingest",
         "//daemon/jvm",

@@ -6,11 +6,12 @@
 #include <chrono>
 #include <csignal>
 
+#include "daemon/api/api_server.h"
 #include "daemon/discovery/discovery.h"
 #include "daemon/flags.h"
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
-#include "daemon/serve/api_server.h"
+#include "daemon/serve/subject_calls.h"
 #include "daemon/socket_claim.h"
 #include "proto/conventions.h"
 
@@ -23,13 +24,13 @@ int64_t NowNs() {
 
 // The daemon's two Unix sockets, in the order in which they are set up.
 struct Sockets {
-  absl::Status Open(const Flags& flags, Registry& registry) {
+  absl::Status Open(const Flags& flags, const Calls& calls) {
     const std::string agent_path = flags.dir + kAgentSocketName;
     if (agent_claim = SocketClaim::Take(agent_path); !agent_claim.ok()) return agent_claim.status();
     if (api_claim = SocketClaim::Take(flags.api_socket); !api_claim.ok()) return api_claim.status();
     if (absl::Status status = agents.Listen(agent_path); !status.ok()) return status;
     // Last, so that whoever finds this socket knows that agents can connect too.
-    if (api = ApiServer::Start(UnixSocketAddress(flags.api_socket), Access::kControl, registry);
+    if (api = ApiServer::Start(UnixSocketAddress(flags.api_socket), Access::kControl, calls);
         !api.ok())
       return api.status();
     chmod(flags.api_socket.c_str(), 0600);
@@ -57,16 +58,18 @@ absl::Status Run(const Flags& flags) {
   umask(0077);
 
   Registry registry(NowNs);
+  Calls calls;
+  AddSubjectCalls(registry, calls);
   std::unique_ptr<ApiServer> tcp_api;
   if (!flags.listen.empty()) {
-    auto server = ApiServer::Start(flags.listen, Access::kRead, registry);
+    auto server = ApiServer::Start(flags.listen, Access::kRead, calls);
     if (!server.ok()) return server.status();
     tcp_api = *std::move(server);
     spdlog::info("serving reads on port {}", tcp_api->port());
   }
   const std::unique_ptr<AgentListener> agents = AgentListener::Start(registry, !flags.show_secrets);
   std::optional<Sockets> sockets(Sockets{*agents});
-  if (absl::Status status = sockets->Open(flags, registry); !status.ok()) return status;
+  if (absl::Status status = sockets->Open(flags, calls); !status.ok()) return status;
   std::optional<Discovery> discovery;
   if (flags.discover) discovery.emplace(*flags.discover, registry, NowNs, !flags.show_secrets);
 
@@ -74,7 +77,7 @@ absl::Status Run(const Flags& flags) {
     if (sockets->Intact()) continue;
     spdlog::warn("a socket has been deleted; making it again");
     sockets.emplace(Sockets{*agents});
-    if (absl::Status status = sockets->Open(flags, registry); !status.ok()) return status;
+    if (absl::Status status = sockets->Open(flags, calls); !status.ok()) return status;
   }
   spdlog::info("stopping");
   return absl::OkStatus();

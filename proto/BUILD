@@ -1,36 +1,47 @@
 load("//bazel:proto.bzl", "cc_proto")
 
-API = glob(["jvmtap/v1/*.proto"])
+WIRE = glob(["jvmtap/wire/v1/*.proto"])
 
 cc_proto(
     name = "api",
-    srcs = API,
+    srcs = glob(["jvmtap/v1/*.proto"]),
     visibility = [
         "//client:__subpackages__",
         "//daemon:__subpackages__",
+        "//proto:__subpackages__",
         "//test:__subpackages__",
     ],
 )
 
-cc_proto(
-    name = "api_service",
-    srcs = ["jvmtap/v1/service.proto"],
-    grpc = True,
-    imports = [file for file in API if not file.endswith("/service.proto")],
-    visibility = ["//daemon/serve:__pkg__"],
-    deps = [":api"],
-)
+[cc_library(
+    name = name,
+    srcs = [name + ".cc"],
+    hdrs = [name + ".h"],
+    visibility = [
+        "//client:__subpackages__",
+        "//daemon:__subpackages__",
+        "//proto:__subpackages__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        ":api",
+        "@system//:absl",
+    ],
+) for name in [
+    "services",
+    "tally",
+]]
 
 cc_proto(
     name = "health",
     srcs = ["grpc/health/v1/health.proto"],
-    visibility = ["//daemon/serve:__pkg__"],
+    visibility = ["//daemon/api:__pkg__"],
     alwayslink = True,
 )
 
 cc_proto(
     name = "wire",
-    srcs = ["jvmtap/wire/v1/wire.proto"],
+    srcs = WIRE,
     visibility = [
         "//daemon:__subpackages__",
         "//test:__subpackages__",
@@ -39,9 +50,9 @@ cc_proto(
 
 genrule(
     name = "wire_fields_generate",
-    srcs = ["jvmtap/wire/v1/wire.proto"],
+    srcs = WIRE,
     outs = ["jvmtap/wire/v1/fields.h"],
-    cmd = "awk -f $(location //bazel:wire_fields.awk) $< > $@",
+    cmd = "awk -f $(location //bazel:wire_fields.awk) $(SRCS) > $@",
     tools = ["//bazel:wire_fields.awk"],
 )
 
@@ -54,6 +65,12 @@ cc_library(
 
 cc_library(
     name = "conventions",
-    hdrs = ["conventions.h"],
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "services.h",
+            "tally.h",
+        ],
+    ),
     visibility = ["//visibility:public"],
 )

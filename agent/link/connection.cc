@@ -75,6 +75,9 @@ DaemonFrame Connection::Receive() {
       case tag_and_type(fields::DaemonFrame::seconds, pbf_wire_type::varint):
         frame.seconds = reader.get_uint32();
         break;
+      case tag_and_type(fields::DaemonFrame::argument, pbf_wire_type::length_delimited):
+        frame.argument = reader.get_string();
+        break;
       default:
         reader.skip();
     }

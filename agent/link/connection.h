@@ -20,6 +20,7 @@ struct DaemonFrame {
   uint64_t command_id = 0;
   uint32_t command = 0;
   uint32_t seconds = 0;
+  std::string argument;
 };
 
 class Connection {

@@ -51,7 +51,7 @@ void Mailbox::SetWanted(uint64_t feature_bits) {
 
 void Mailbox::AddCommand(uint32_t kind, Command command) {
   const std::lock_guard lock(mutex_);
-  if (commands_[kind].size() < kMaxCommands) commands_[kind].push_back(command);
+  if (commands_[kind].size() < kMaxCommands) commands_[kind].push_back(std::move(command));
   poller_bell_.Ring();
 }
 

@@ -17,6 +17,7 @@ namespace jvmtap::agent {
 struct Command {
   uint64_t id;
   uint32_t seconds;
+  std::string argument;
 };
 
 class Mailbox {

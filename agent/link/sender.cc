@@ -100,7 +100,7 @@ void Sender::Serve(Connection& connection) {
 }
 
 void Sender::Obey(const DaemonFrame& frame) {
-  const Command command{frame.command_id, frame.seconds};
+  const Command command{frame.command_id, frame.seconds, frame.argument};
   switch (frame.command) {
     case fields::Command::COMMAND_RESET_STATISTICS:
       for (size_t i = 0; i < totals_at_reset_.size(); ++i) {

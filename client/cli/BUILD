@@ -1,9 +1,8 @@
-cc_binary(
+load("//bazel:folder.bzl", "folder_binary")
+
+folder_binary(
     name = "jvmtap",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    apart = ["main.cc"],
     visibility = [
         "//:__pkg__",
         "//test:__subpackages__",

@@ -123,7 +123,7 @@ void ChangeSince(const v1::GetCountersResponse& before, v1::GetCountersResponse&
   }
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunCounters(const Invocation& invocation) {
   const bool classes = invocation.Has("--classes");
   const bool in_full = invocation.Has("--long") || invocation.Has("--since");
   const bool for_people = invocation.format == render::Format::kTable;
@@ -169,7 +169,7 @@ Command CountersCommand() {
       "  jvmtap counters shop --since 5m --match 'sun.gc.collector.*' --match 'jvmtap.cgroup.*'\n"
       "  jvmtap counters shop --long --every 2s --match 'sun.rt.safepoint*'\n"
       "  jvmtap counters shop --classes\n",
-      Run};
+      RunCounters};
 }
 
 }  // namespace jvmtap::cli

@@ -8,7 +8,7 @@ namespace {
 
 using render::Unit;
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunDeadlocks(const Invocation& invocation) {
   const size_t depth = invocation.Number("--depth", 12);
   v1::ListDeadlocksRequest request;
   request.set_jvm(invocation.Value("JVM"));
@@ -56,7 +56,7 @@ Command DeadlocksCommand() {
           "Show threads that wait for each other in a cycle",
           {{"--depth", "N", "Frames to show of each stack; 12"}, JvmArgument()},
           "  jvmtap deadlocks shop\n",
-          Run};
+          RunDeadlocks};
 }
 
 }  // namespace jvmtap::cli

@@ -132,7 +132,7 @@ absl::Status SetDetail(const Invocation& invocation) {
   return absl::OkStatus();
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunGc(const Invocation& invocation) {
   if (invocation.Has("--detail")) return SetDetail(invocation);
   const bool one = invocation.Has("--gc");
   const uint32_t id = invocation.Number("--gc", 0);
@@ -181,7 +181,7 @@ Command GcCommand() {
             "Have G1 report each worker's times for this long, or off; adds 0.3 ms to a pause"},
            JvmArgument()},
           "  jvmtap gc shop --since 5m\n  jvmtap gc shop --detail 10m\n  jvmtap gc shop --gc 412\n",
-          Run};
+          RunGc};
 }
 
 }  // namespace jvmtap::cli

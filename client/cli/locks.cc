@@ -158,7 +158,7 @@ render::Table Longest(const v1::QueryLocksRequest& request, const v1::QueryLocks
   return table;
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunLocks(const Invocation& invocation) {
   v1::QueryLocksRequest request;
   request.set_jvm(invocation.Value("JVM"));
   request.set_scope(Scope(invocation));
@@ -252,7 +252,7 @@ Command LocksCommand() {
       "  jvmtap locks shop --since 5m --compare-since 10m\n"
       "  jvmtap locks shop --waits\n"
       "  jvmtap locks shop --by owner-stack --format folded > owners.folded\n",
-      Run,
+      RunLocks,
       {},
       true};
 }

@@ -8,7 +8,7 @@ namespace {
 
 using render::Unit;
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunPs(const Invocation& invocation) {
   v1::ListJvmsRequest request;
   request.set_page_size(UINT32_MAX);
   const auto reply = invocation.Call<v1::ListJvmsResponse>(request);
@@ -40,7 +40,7 @@ Command PsCommand() {
           "List the JVMs, running or exited",
           {},
           "  jvmtap ps\n  jvmtap --server 127.0.0.1:7380 ps --format json\n",
-          Run};
+          RunPs};
 }
 
 }  // namespace jvmtap::cli

@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/cli/command.h"
+#include "client/cli/installation.h"
 #include "client/render/text.h"
 #include "proto/conventions.h"
 
@@ -23,14 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kTracking[] = "-XX:NativeMemoryTracking=summary";
-
-// A file of the installation that this program belongs to.
-absl::StatusOr<std::string> Installed(const char* relative) {
-  const fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
-  if (fs::exists(path)) return path.string();
-  return absl::NotFoundError(
-      absl::StrCat(path.string(), " is missing: install jvmtap with ./dev install PREFIX"));
-}
 
 std::vector<char*> Argv(std::vector<std::string>& words) {
   std::vector<char*> argv;
@@ -110,7 +103,7 @@ void Prepend(const char* variable, const std::string& option) {
   setenv(variable, (before != nullptr ? absl::StrCat(option, " ", before) : option).c_str(), 1);
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunProgram(const Invocation& invocation) {
   std::vector<std::string> words = invocation.Values("COMMAND");
   if (words.empty())
     throw UsageError("give the command to run, as in jvmtap run -- java -jar app.jar");
@@ -158,7 +151,7 @@ Command RunCommand() {
            {"COMMAND", "", "After --: java and its arguments, or a script that starts java", true}},
           "  jvmtap run -- java -jar app.jar\n  jvmtap run --name shop --label env:prod -- "
           "bin/catalina.sh run\n",
-          Run};
+          RunProgram};
 }
 
 }  // namespace jvmtap::cli

@@ -50,7 +50,7 @@ render::Table Worst(const v1::GetSafepointsResponse& reply) {
   return table;
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunSafepoints(const Invocation& invocation) {
   v1::GetSafepointsRequest request;
   request.set_jvm(invocation.Value("JVM"));
   *request.mutable_range() = invocation.Range("--since", "--until");
@@ -80,7 +80,7 @@ Command SafepointsCommand() {
           "Show how long the JVM stopped all threads, and what for",
           {SinceOption(), UntilOption(), JvmArgument()},
           "  jvmtap safepoints shop\n  jvmtap safepoints shop --since 5m\n",
-          Run};
+          RunSafepoints};
 }
 
 }  // namespace jvmtap::cli

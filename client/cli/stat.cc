@@ -48,7 +48,7 @@ std::string Line(const std::vector<StatCell>& row, std::string StatCell::* part)
   return line + "\n";
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunStat(const Invocation& invocation) {
   const std::string option = invocation.Value("--option");
   if (option == "options") {
     std::printf("-%s\n", absl::StrJoin(StatOptions(), "\n-").c_str());
@@ -97,7 +97,7 @@ Command StatCommand() {
        {"INTERVAL", "", "Print again after this many milliseconds, or such as 2s"},
        {"COUNT", "", "How many lines; otherwise until the JVM ends"}},
       "  jvmtap stat -gcutil shop\n  jvmtap stat -gc -t -h10 shop 1s 60\n",
-      Run};
+      RunStat};
   command.respell = Respell;
   return command;
 }

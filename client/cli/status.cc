@@ -44,7 +44,7 @@ render::Report Describe(const v1::GetStatusResponse& reply, bool for_people) {
   return report;
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunStatus(const Invocation& invocation) {
   v1::GetStatusRequest request;
   request.set_jvm(invocation.Value("JVM"));
   const auto reply = invocation.Call<v1::GetStatusResponse>(request);
@@ -70,7 +70,7 @@ Command StatusCommand() {
             "Then make the agent forget the methods and stacks that it has sent"},
            JvmArgument()},
           "  jvmtap status shop\n  jvmtap status shop --reset\n",
-          Run};
+          RunStatus};
 }
 
 }  // namespace jvmtap::cli

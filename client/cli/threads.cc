@@ -26,7 +26,7 @@ absl::StatusOr<v1::ListThreadsResponse> Fetch(const Invocation& invocation) {
   return invocation.Call<v1::ListThreadsResponse>(request);
 }
 
-absl::Status Run(const Invocation& invocation) {
+absl::Status RunThreads(const Invocation& invocation) {
   const auto reply = Fetch(invocation);
   if (!reply.ok()) return reply.status();
   render::Report report;
@@ -64,7 +64,7 @@ Command ThreadsCommand() {
             "Also take stacks, which stops each thread briefly; on JDK 8 and 11, the JVM"},
            JvmArgument()},
           "  jvmtap threads shop\n  jvmtap threads shop --dump\n",
-          Run};
+          RunThreads};
 }
 
 }  // namespace jvmtap::cli

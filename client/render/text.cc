@@ -12,13 +12,13 @@
 namespace jvmtap::render {
 namespace {
 
-struct Unit {
+struct Scale {
   double size;
   const char* name;
 };
 
 // `units` ascend. The first is shown without a fraction.
-std::string Scaled(int64_t amount, std::span<const Unit> units) {
+std::string Scaled(int64_t amount, std::span<const Scale> units) {
   const double size = std::abs(static_cast<double>(amount));
   size_t unit = 0;
   while (unit + 1 < units.size() && size >= units[unit + 1].size * 0.9995) ++unit;
@@ -52,13 +52,13 @@ std::string Printable(std::string_view text) {
 }
 
 std::string Duration(int64_t ns) {
-  constexpr Unit kUnits[] = {{1, "ns"},     {1e3, "us"},   {1e6, "ms"},   {1e9, "s"},
-                             {60e9, "min"}, {3600e9, "h"}, {86400e9, "d"}};
+  constexpr Scale kUnits[] = {{1, "ns"},     {1e3, "us"},   {1e6, "ms"},   {1e9, "s"},
+                              {60e9, "min"}, {3600e9, "h"}, {86400e9, "d"}};
   return Scaled(ns, kUnits);
 }
 
 std::string Bytes(int64_t bytes) {
-  constexpr Unit kUnits[] = {
+  constexpr Scale kUnits[] = {
       {1, "B"}, {0x1p10, "KB"}, {0x1p20, "MB"}, {0x1p30, "GB"}, {0x1p40, "TB"}};
   return Scaled(bytes, kUnits);
 }

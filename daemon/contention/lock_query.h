@@ -12,8 +12,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "daemon/contention/grouping.h"
 #include "daemon/contention/wait_log.h"
-#include "daemon/series/tally.h"
 #include "jvmtap/v1/locks.pb.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 

@@ -7,7 +7,7 @@
 namespace jvmtap::daemon {
 namespace {
 
-bool Matches(const Interned<Frame>& frame, const RE2& pattern) {
+bool FrameIs(const Interned<Frame>& frame, const RE2& pattern) {
   return RE2::FullMatch(*frame->method->class_name + "." + *frame->method->name, pattern);
 }
 
@@ -18,7 +18,7 @@ std::span<const Interned<Frame>> BelowBlocking(const Stack& stack) {
       R"(java\.lang\.(VirtualThread|System\$\d+)\.(park|yield).*|jdk\.internal\.(misc\.VirtualThreads|vm\.Continuation)\..*|)"
       R"(java\.util\.concurrent\.ForkJoinPool\.(unmanaged|managed|compensated)Block)");
   return {std::ranges::find_if_not(stack.frames,
-                                   [](const auto& frame) { return Matches(frame, kBlocking); }),
+                                   [](const auto& frame) { return FrameIs(frame, kBlocking); }),
           stack.frames.end()};
 }
 
@@ -34,12 +34,12 @@ bool IsIdleWorker(const Stack& stack) {
   static const RE2 kRun(R"(.*\.run)");
   const auto frames = BelowBlocking(stack);
   const auto caller = std::ranges::find_if_not(
-      frames, [](const auto& frame) { return Matches(frame, kTakingWork); });
+      frames, [](const auto& frame) { return FrameIs(frame, kTakingWork); });
   if (caller == frames.end()) return false;
   // A hand-written consumer takes from a queue in a run method near the root of its stack.
   const bool is_consumer =
-      caller != frames.begin() && Matches(*caller, kRun) && frames.end() - caller <= 3;
-  return is_consumer || Matches(*caller, kWorkerLoop);
+      caller != frames.begin() && FrameIs(*caller, kRun) && frames.end() - caller <= 3;
+  return is_consumer || FrameIs(*caller, kWorkerLoop);
 }
 
 bool IsTimedPark(const Stack& stack) {
@@ -54,16 +54,16 @@ bool IsFellowWaiter(const Stack& stack) {
   static const RE2 kInLock(R"(.*\.misc\.Unsafe\.unpark|java\.util\.concurrent\.locks\..*)");
   static const RE2 kAcquiring(R"(.*\.\w*([aA]cquire|cancel)\w*)");
   const auto outside = std::ranges::find_if_not(
-      stack.frames, [](const auto& frame) { return Matches(frame, kInLock); });
+      stack.frames, [](const auto& frame) { return FrameIs(frame, kInLock); });
   return std::any_of(stack.frames.begin(), outside,
-                     [](const auto& frame) { return Matches(frame, kAcquiring); });
+                     [](const auto& frame) { return FrameIs(frame, kAcquiring); });
 }
 
 Interned<Frame> ApplicationFrame(const Stack& stack, std::span<const std::string> packages) {
   static const RE2 kPlatform(R"((java|javax|jdk|sun|com\.sun|kotlin|scala|clojure\.lang)\..*)");
   const auto frames = BelowBlocking(stack);
   const auto own = std::ranges::find_if(frames, [&](const Interned<Frame>& frame) {
-    if (packages.empty()) return !Matches(frame, kPlatform);
+    if (packages.empty()) return !FrameIs(frame, kPlatform);
     return std::ranges::any_of(packages, [&](const std::string& package) {
       return frame->method->class_name->starts_with(package);
     });

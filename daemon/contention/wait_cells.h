@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "daemon/contention/wait.h"
-#include "daemon/series/tally.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 

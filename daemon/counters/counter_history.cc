@@ -68,6 +68,23 @@ std::optional<int64_t> CounterHistory::NumberIn(const Reading& reading,
   return reading.numbers[place->second];
 }
 
+CounterSeries CounterHistory::Series(Interval range, size_t points,
+                                     absl::FunctionRef<bool(const std::string&)> wanted) const {
+  CounterSeries series;
+  for (const auto& [name, place] : places_) {
+    if (wanted(name)) series.numbers[name];
+  }
+  const int64_t step_ns = readings_.Covered(range).length_ns() / static_cast<int64_t>(points);
+  for (const Reading& reading : readings_.Overlapping(range)) {
+    if (reading.numbers.empty() ||
+        (!series.times_ns.empty() && reading.time_ns - series.times_ns.back() < step_ns))
+      continue;
+    series.times_ns.push_back(reading.time_ns);
+    for (auto& [name, numbers] : series.numbers) numbers.push_back(NumberIn(reading, name));
+  }
+  return series;
+}
+
 CounterReadings CounterHistory::Read(Interval range,
                                      absl::FunctionRef<bool(const std::string&)> wanted) const {
   const Reading* first = ReadingAt(range.since_ns);

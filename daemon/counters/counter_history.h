@@ -26,6 +26,14 @@ struct CounterReadings {
   std::vector<v1::Counter> counters;
 };
 
+// Some counters' numbers at some times.
+struct CounterSeries {
+  // Oldest first.
+  std::vector<int64_t> times_ns;
+  // By full name, one for each time; empty where the counter was absent.
+  std::map<std::string, std::vector<std::optional<int64_t>>> numbers;
+};
+
 class CounterHistory {
  public:
   explicit CounterHistory(int64_t start_ns);
@@ -42,6 +50,9 @@ class CounterHistory {
 
   const absl::StatusOr<std::vector<PerfCounter>>& perf_data() const { return perf_data_; }
   CounterReadings Read(Interval range, absl::FunctionRef<bool(const std::string&)> wanted) const;
+  // The readings in a range, about `points` of them if there are more. Constants have no series.
+  CounterSeries Series(Interval range, size_t points,
+                       absl::FunctionRef<bool(const std::string&)> wanted) const;
 
  private:
   static constexpr int64_t kAbsent = INT64_MIN;

@@ -1,7 +1,7 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "discovery",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = [
         "//daemon:__pkg__",
         "//test:__subpackages__",

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/series/durations.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 namespace {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "daemon/gc/evacuation_sum.h"
-#include "daemon/series/tally.h"
 #include "daemon/series/timeline.h"
 #include "jvmtap/v1/gc.pb.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 

@@ -1,7 +1,8 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "ingest",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    apart = ["agent_listener.cc"],
     visibility = [
         "//daemon:__pkg__",
         "//daemon/discovery:__pkg__",
@@ -10,6 +11,7 @@ cc_library(
     deps = [
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/events",
         "//daemon/gc",
         "//daemon/jvm",
         "//daemon/memory",

@@ -9,12 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/ingest/contention_fields.h"
 #include "daemon/ingest/java_text.h"
-#include "daemon/memory/nmt_summary.h"
 
 namespace jvmtap::daemon {
 namespace {
 
-namespace wire = jvmtap::wire::v1;
 using google::protobuf::util::TimeUtil;
 
 constexpr size_t kInstanceIdBytes = 16;
@@ -27,11 +25,11 @@ int64_t Count(uint64_t count) {
 }
 
 std::string ShortText(std::string_view bytes) {
-  return ToUtf8(bytes.substr(0, wire::LIMIT_TEXT_BYTES));
+  return ToUtf8(bytes.substr(0, wire::v1::LIMIT_TEXT_BYTES));
 }
 
-v1::Jvm IdentityOf(const wire::AgentFrame& frame) {
-  const wire::Hello& hello = frame.hello();
+v1::Jvm IdentityOf(const wire::v1::AgentFrame& frame) {
+  const wire::v1::Hello& hello = frame.hello();
   v1::Jvm jvm;
   jvm.set_id(absl::BytesToHexString(frame.instance_id()));
   jvm.set_name(!hello.name().empty() ? ShortText(hello.name())
@@ -70,7 +68,7 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
   if (frame_.monotonic_ns() > kLatestTimeNs || frame_.wall_ns() > kLatestTimeNs) {
     return absl::InvalidArgumentError("a frame's clock is out of range");
   }
-  if (std::max({frame_.hello().labels_size(), frame_.statistics_size(), frame_.native_memory_size(),
+  if (std::max({frame_.hello().labels_size(), frame_.statistics_size(), frame_.memory_size(),
                 frame_.gc_snapshots_size()}) > kMaxListItems) {
     return absl::InvalidArgumentError("a frame has a list that is too long");
   }
@@ -83,7 +81,7 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
         absl::StrCat("frame ", frame_.sequence(), " follows frame ", sequence_));
   }
   sequence_ = frame_.sequence();
-  for (const wire::Definition& definition : frame_.definitions()) {
+  for (const wire::v1::Definition& definition : frame_.definitions()) {
     if (absl::Status status = symbols_.Define(definition); !status.ok()) return status;
   }
   const absl::MutexLock lock(&jvm_->mutex);
@@ -91,26 +89,27 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
 }
 
 absl::Status AgentStream::Greet() {
-  const wire::Hello& hello = frame_.hello();
+  const wire::v1::Hello& hello = frame_.hello();
   if (!frame_.has_hello() || frame_.instance_id().size() != kInstanceIdBytes ||
       hello.start_monotonic_ns() > frame_.monotonic_ns()) {
     return absl::InvalidArgumentError("the first frame is not a handshake");
   }
-  if (hello.protocol_version() != wire::LIMIT_PROTOCOL_VERSION) {
+  if (hello.protocol_version() != wire::v1::LIMIT_PROTOCOL_VERSION) {
     return absl::InvalidArgumentError(absl::StrCat("the agent speaks protocol ",
                                                    hello.protocol_version(), " and this daemon ",
-                                                   wire::LIMIT_PROTOCOL_VERSION));
+                                                   wire::v1::LIMIT_PROTOCOL_VERSION));
   }
   instance_id_ = frame_.instance_id();
   jvm_ = registry_.Admit(IdentityOf(frame_), static_cast<int64_t>(hello.start_monotonic_ns()),
                          hello.pid_namespace());
   const absl::MutexLock lock(&jvm_->mutex);
   connection_ = jvm_->Connect(link_);
-  wire::DaemonFrame welcome;
+  wire::v1::DaemonFrame welcome;
   for (const int feature : hello.features()) {
-    if (wire::Feature_IsValid(feature)) jvm_->features.insert(static_cast<wire::Feature>(feature));
+    if (wire::v1::Feature_IsValid(feature))
+      jvm_->features.insert(static_cast<wire::v1::Feature>(feature));
   }
-  for (const wire::Feature feature : jvm_->features) welcome.add_features(feature);
+  for (const wire::v1::Feature feature : jvm_->features) welcome.add_features(feature);
   link_(welcome);
   return absl::OkStatus();
 }
@@ -127,7 +126,8 @@ absl::Status AgentStream::Apply(Jvm& jvm) {
   ApplyAccount(jvm);
   ApplyAgentState(jvm);
   runtime_.Apply(frame_, jvm);
-  ApplyNativeMemory(jvm);
+  if (absl::Status status = memory_.Apply(frame_, symbols_, jvm); !status.ok()) return status;
+  if (absl::Status status = events_.Apply(frame_, symbols_, jvm); !status.ok()) return status;
   for (const uint64_t command : frame_.completed_commands()) jvm.Complete(command);
   if (frame_.exiting()) jvm.Disconnect(true);
   return absl::OkStatus();
@@ -152,21 +152,10 @@ void AgentStream::ApplyAgentState(Jvm& jvm) {
     jvm.statistics[i].set_value(Count(frame_.statistics(i).value()));
   }
   if (frame_.has_shortfalls()) jvm.shortfalls.clear();
-  for (const wire::Shortfall& shortfall : frame_.shortfalls().items()) {
+  for (const wire::v1::Shortfall& shortfall : frame_.shortfalls().items()) {
     if (jvm.features.contains(shortfall.feature())) {
       jvm.shortfalls[shortfall.feature()] = ShortText(shortfall.reason());
     }
-  }
-}
-
-void AgentStream::ApplyNativeMemory(Jvm& jvm) {
-  if (frame_.native_memory().empty()) return;
-  const wire::NativeMemory& newest = *frame_.native_memory().rbegin();
-  jvm.memory = ParseNmtSummary(newest.summary());
-  jvm.memory_read_ns = static_cast<int64_t>(std::min(newest.monotonic_ns(), frame_.monotonic_ns()));
-  if (jvm.memory.ok()) {
-    *jvm.memory->mutable_time() =
-        TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(jvm.memory_read_ns));
   }
 }
 

@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "daemon/ingest/event_fields.h"
+#include "daemon/ingest/memory_fields.h"
 #include "daemon/ingest/runtime_fields.h"
 #include "daemon/ingest/symbol_table.h"
 #include "daemon/jvm/registry.h"
@@ -33,11 +35,12 @@ class AgentStream {
   absl::Status Apply(Jvm& jvm);
   void ApplyAccount(Jvm& jvm);
   void ApplyAgentState(Jvm& jvm);
-  void ApplyNativeMemory(Jvm& jvm);
 
   Registry& registry_;
   AgentLink link_;
   RuntimeFields runtime_;
+  MemoryFields memory_;
+  EventFields events_;
   std::shared_ptr<Jvm> jvm_;
   std::string instance_id_;
   uint64_t connection_ = 0;

@@ -5,8 +5,6 @@
 namespace jvmtap::daemon {
 namespace {
 
-namespace wire = jvmtap::wire::v1;
-
 constexpr int kMaxOpenWaits = 16384;
 constexpr uint64_t kMaxWeightNs = 3600 * kSecondNs;
 
@@ -15,7 +13,7 @@ bool InLife(uint64_t time_ns, const Jvm& jvm) {
          time_ns <= static_cast<uint64_t>(jvm.now_ns());
 }
 
-absl::Status Check(const wire::Waits& waits, const Jvm& jvm) {
+absl::Status Check(const wire::v1::Waits& waits, const Jvm& jvm) {
   const int count = waits.start_ns_size();
   for (const int size : {waits.duration_ns_size(), waits.thread_size(), waits.thread_name_size(),
                          waits.stack_size(), waits.lock_class_size(), waits.lock_hash_size()}) {
@@ -31,17 +29,17 @@ absl::Status Check(const wire::Waits& waits, const Jvm& jvm) {
   return absl::OkStatus();
 }
 
-absl::Status Check(const wire::AgentFrame& frame, const Jvm& jvm) {
+absl::Status Check(const wire::v1::AgentFrame& frame, const Jvm& jvm) {
   absl::Status status = Check(frame.waits(), jvm);
   status.Update(Check(frame.open_waits(), jvm));
   if (frame.open_waits().start_ns_size() > kMaxOpenWaits)
     status.Update(absl::InvalidArgumentError("too many waits are in progress"));
-  for (const wire::OwnerSample& sample : frame.owner_samples()) {
+  for (const wire::v1::OwnerSample& sample : frame.owner_samples()) {
     status.Update(Check(sample.waits(), jvm));
     if (!InLife(sample.monotonic_ns(), jvm))
       status.Update(absl::InvalidArgumentError("a sample lies outside the JVM's life"));
   }
-  for (const wire::Threads& threads : frame.threads()) {
+  for (const wire::v1::Threads& threads : frame.threads()) {
     if (!InLife(threads.monotonic_ns(), jvm))
       status.Update(absl::InvalidArgumentError("a thread list lies outside the JVM's life"));
   }
@@ -49,7 +47,7 @@ absl::Status Check(const wire::AgentFrame& frame, const Jvm& jvm) {
 }
 
 template <typename Visit>
-void ForEach(const wire::Waits& waits, const SymbolTable& symbols, Visit visit) {
+void ForEach(const wire::v1::Waits& waits, const SymbolTable& symbols, Visit visit) {
   Wait wait;
   for (int i = 0; i < waits.start_ns_size(); ++i) {
     wait.start_ns = static_cast<int64_t>(waits.start_ns(i));
@@ -63,33 +61,33 @@ void ForEach(const wire::Waits& waits, const SymbolTable& symbols, Visit visit) 
   }
 }
 
-std::vector<Wait> Decode(const wire::Waits& waits, const SymbolTable& symbols) {
+std::vector<Wait> Decode(const wire::v1::Waits& waits, const SymbolTable& symbols) {
   std::vector<Wait> decoded;
   ForEach(waits, symbols, [&](const Wait& wait) { decoded.push_back(wait); });
   return decoded;
 }
 
-Party Decode(const wire::Party& party, const SymbolTable& symbols) {
+Party Decode(const wire::v1::Party& party, const SymbolTable& symbols) {
   return {static_cast<int64_t>(party.thread()), symbols.Find<ThreadName>(party.name()),
           symbols.Find<Stack>(party.stack())};
 }
 
-Holding Decode(wire::Holding holding) {
+Holding Decode(wire::v1::Holding holding) {
   switch (holding) {
-    case wire::HOLDING_OWNED:
+    case wire::v1::HOLDING_OWNED:
       return Holding::kOwned;
-    case wire::HOLDING_HAND_OVER:
+    case wire::v1::HOLDING_HAND_OVER:
       return Holding::kHandOver;
-    case wire::HOLDING_SHARED:
+    case wire::v1::HOLDING_SHARED:
       return Holding::kShared;
-    case wire::HOLDING_RELEASED:
+    case wire::v1::HOLDING_RELEASED:
       return Holding::kReleased;
     default:
       return Holding::kUnattributed;
   }
 }
 
-OwnerSample Decode(const wire::OwnerSample& sample, const SymbolTable& symbols) {
+OwnerSample Decode(const wire::v1::OwnerSample& sample, const SymbolTable& symbols) {
   OwnerSample decoded;
   decoded.time_ns = static_cast<int64_t>(sample.monotonic_ns());
   decoded.key.lock_class = symbols.Find<LockClass>(sample.lock_class());
@@ -98,16 +96,16 @@ OwnerSample Decode(const wire::OwnerSample& sample, const SymbolTable& symbols) 
   decoded.key.owner = Decode(sample.owner(), symbols);
   decoded.waits = Decode(sample.waits(), symbols);
   decoded.weight_ns = static_cast<int64_t>(std::min(sample.weight_ns(), kMaxWeightNs));
-  for (const wire::Party& party : sample.reentries())
+  for (const wire::v1::Party& party : sample.reentries())
     decoded.reentries.push_back(Decode(party, symbols));
   decoded.reentry_weight_ns =
       static_cast<int64_t>(std::min(sample.reentry_weight_ns(), kMaxWeightNs));
   return decoded;
 }
 
-std::vector<ThreadReading> Decode(const wire::Threads& threads, const SymbolTable& symbols) {
+std::vector<ThreadReading> Decode(const wire::v1::Threads& threads, const SymbolTable& symbols) {
   std::vector<ThreadReading> decoded;
-  for (const wire::Thread& thread : threads.items()) {
+  for (const wire::v1::Thread& thread : threads.items()) {
     decoded.push_back({Decode(thread.party(), symbols), thread.state(),
                        static_cast<int64_t>(thread.cpu_ns() % INT64_MAX),
                        symbols.Find<LockClass>(thread.lock_class()), thread.lock_hash()});
@@ -117,9 +115,10 @@ std::vector<ThreadReading> Decode(const wire::Threads& threads, const SymbolTabl
 
 }  // namespace
 
-absl::Status ApplyContention(const wire::AgentFrame& frame, const SymbolTable& symbols, Jvm& jvm) {
+absl::Status ApplyContention(const wire::v1::AgentFrame& frame, const SymbolTable& symbols,
+                             Jvm& jvm) {
   if (absl::Status status = Check(frame, jvm); !status.ok()) return status;
-  for (const wire::OwnerSample& encoded : frame.owner_samples()) {
+  for (const wire::v1::OwnerSample& encoded : frame.owner_samples()) {
     const OwnerSample sample = Decode(encoded, symbols);
     jvm.waits.Add(sample);
     jvm.wait_graph.Add(sample);
@@ -129,7 +128,7 @@ absl::Status ApplyContention(const wire::AgentFrame& frame, const SymbolTable& s
     (is_other ? jvm.other_waits : jvm.waits).Add(wait);
   });
   if (frame.has_open_waits()) jvm.waits.SetOpen(Decode(frame.open_waits(), symbols));
-  for (const wire::Threads& threads : frame.threads()) {
+  for (const wire::v1::Threads& threads : frame.threads()) {
     jvm.threads.Replace(static_cast<int64_t>(threads.monotonic_ns()), Decode(threads, symbols));
   }
   return absl::OkStatus();

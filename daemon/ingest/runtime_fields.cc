@@ -13,8 +13,6 @@
 namespace jvmtap::daemon {
 namespace {
 
-namespace wire = jvmtap::wire::v1;
-
 constexpr size_t kLongestLine = 16 << 10;
 
 }  // namespace
@@ -31,10 +29,10 @@ void ApplyPerfData(std::string_view region, size_t capacity, bool mask_secrets, 
   jvm.counters.SetPerfData(std::move(counters));
 }
 
-void RuntimeFields::Apply(const wire::AgentFrame& frame, Jvm& jvm) {
+void RuntimeFields::Apply(const wire::v1::AgentFrame& frame, Jvm& jvm) {
   if (!frame.perf_data().empty())
     ApplyPerfData(frame.perf_data(), frame.perf_data_capacity(), mask_secrets_, jvm);
-  for (const wire::Report& report : frame.reports())
+  for (const wire::v1::Report& report : frame.reports())
     ApplyReport(report.name(), report.text(), jvm.counters);
   ApplyGauges(frame, jvm);
   if (!frame.threads().empty()) {
@@ -47,12 +45,13 @@ void RuntimeFields::Apply(const wire::AgentFrame& frame, Jvm& jvm) {
         static_cast<int64_t>(std::min(frame.stalled_since_ns(), frame.monotonic_ns()));
   }
   ApplyLog(frame, jvm);
-  for (const wire::GcSnapshots& snapshots : frame.gc_snapshots()) ApplyGcSnapshots(snapshots, jvm);
+  for (const wire::v1::GcSnapshots& snapshots : frame.gc_snapshots())
+    ApplyGcSnapshots(snapshots, jvm);
 }
 
-void RuntimeFields::ApplyGauges(const wire::AgentFrame& frame, Jvm& jvm) {
+void RuntimeFields::ApplyGauges(const wire::v1::AgentFrame& frame, Jvm& jvm) {
   std::optional<int64_t> heap_used;
-  for (const wire::Statistic& gauge : frame.gauges()) {
+  for (const wire::v1::Statistic& gauge : frame.gauges()) {
     const auto value = static_cast<int64_t>(std::min<uint64_t>(gauge.value(), INT64_MAX));
     jvm.counters.SetOwn(ToUtf8(gauge.name().substr(0, 64)), value);
     if (gauge.name() == "heap.used_bytes") heap_used = value;
@@ -72,7 +71,7 @@ void RuntimeFields::ApplyGauges(const wire::AgentFrame& frame, Jvm& jvm) {
   }
 }
 
-void RuntimeFields::ApplyLog(const wire::AgentFrame& frame, Jvm& jvm) {
+void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
   static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\]\[([a-z,]+) *\] ?)", RE2::Latin1);
   if (frame.log_gap() || (frame.has_hello() && frame.sequence() > 1)) {
     unfinished_line_.clear();

@@ -6,15 +6,13 @@
 namespace jvmtap::daemon {
 namespace {
 
-namespace wire = jvmtap::wire::v1;
-
 // The agent's two, and one more for a wait that began just before two quick resets.
 constexpr size_t kGenerations = 3;
 // An agent with its largest memory setting has generations of this size.
 constexpr size_t kMaxGenerationBytes = 32 << 20;
 constexpr size_t kBytesPerDefinition = 24;
 
-uint32_t GenerationNumber(uint32_t id) { return id >> wire::LIMIT_ID_INDEX_BITS; }
+uint32_t GenerationNumber(uint32_t id) { return id >> wire::v1::LIMIT_ID_INDEX_BITS; }
 
 }  // namespace
 
@@ -31,7 +29,8 @@ SymbolTable::Generation& SymbolTable::GenerationOf(uint32_t id) {
   return generations_.emplace_back(Generation{GenerationNumber(id), 0});
 }
 
-SymbolTable::Symbol SymbolTable::Resolve(const wire::Definition& definition, bool& valid) const {
+SymbolTable::Symbol SymbolTable::Resolve(const wire::v1::Definition& definition,
+                                         bool& valid) const {
   const auto known = [&](auto symbol) {
     valid = valid && symbol;
     return symbol;
@@ -57,30 +56,30 @@ SymbolTable::Symbol SymbolTable::Resolve(const wire::Definition& definition, boo
     return Interned(std::move(stack));
   }
   if (definition.has_lock_class()) {
-    const wire::WaitKind kind = definition.lock_class().kind();
+    const wire::v1::WaitKind kind = definition.lock_class().kind();
     return Interned(LockClass{ClassName(text(definition.lock_class().class_signature())),
-                              kind == wire::WAIT_KIND_MONITOR ? WaitKind::kMonitor
-                              : kind == wire::WAIT_KIND_LOCK  ? WaitKind::kLock
-                                                              : WaitKind::kOther});
+                              kind == wire::v1::WAIT_KIND_MONITOR ? WaitKind::kMonitor
+                              : kind == wire::v1::WAIT_KIND_LOCK  ? WaitKind::kLock
+                                                                  : WaitKind::kOther});
   }
   if (definition.has_thread_name()) {
-    const wire::ThreadKind kind = definition.thread_name().kind();
+    const wire::v1::ThreadKind kind = definition.thread_name().kind();
     return ThreadName::Of(text(definition.thread_name().name()),
-                          kind == wire::THREAD_KIND_VIRTUAL  ? ThreadKind::kVirtual
-                          : kind == wire::THREAD_KIND_PINNED ? ThreadKind::kPinned
-                                                             : ThreadKind::kPlatform);
+                          kind == wire::v1::THREAD_KIND_VIRTUAL  ? ThreadKind::kVirtual
+                          : kind == wire::v1::THREAD_KIND_PINNED ? ThreadKind::kPinned
+                                                                 : ThreadKind::kPlatform);
   }
   // A newer agent's.
   return {};
 }
 
-absl::Status SymbolTable::Define(const wire::Definition& definition) {
+absl::Status SymbolTable::Define(const wire::v1::Definition& definition) {
   const auto refuse = [&](const char* why) {
     return absl::InvalidArgumentError(absl::StrCat("definition ", definition.id(), " ", why));
   };
   if (definition.id() == 0) return refuse("has no id");
-  if (definition.text().size() > wire::LIMIT_TEXT_BYTES ||
-      definition.stack().frames_size() > wire::LIMIT_STACK_FRAMES) {
+  if (definition.text().size() > wire::v1::LIMIT_TEXT_BYTES ||
+      definition.stack().frames_size() > wire::v1::LIMIT_STACK_FRAMES) {
     return refuse("is too long");
   }
   Generation& generation = GenerationOf(definition.id());

@@ -1,7 +1,7 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "jvm",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = [
         "//daemon:__pkg__",
         "//daemon/discovery:__pkg__",
@@ -12,6 +12,7 @@ cc_library(
     deps = [
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/events",
         "//daemon/gc",
         "//daemon/memory",
         "//daemon/safepoints",

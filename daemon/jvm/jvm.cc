@@ -34,27 +34,30 @@ Jvm::Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock
       heard_at_ns_(clock_()) {}
 
 absl::Status Jvm::Command(wire::v1::Command command, uint32_t seconds) {
+  wire::v1::DaemonFrame frame;
+  frame.set_command(command);
+  frame.set_seconds(seconds);
+  return Command(std::move(frame), kCommandPatience);
+}
+
+absl::Status Jvm::Command(wire::v1::DaemonFrame frame, absl::Duration patience) {
   if (!has_agent())
     return absl::FailedPreconditionError(absl::StrCat(identity_.name(), ": ", kNoAgent));
   const absl::MutexLock lock(&mutex);
   const uint64_t connection = connection_;
   const uint64_t id = ++last_command_;
   pending_commands_.insert(id);
-  if (connected()) {
-    wire::v1::DaemonFrame frame;
-    frame.set_command_id(id);
-    frame.set_command(command);
-    frame.set_seconds(seconds);
-    link_(frame);
-  }
+  frame.set_command_id(id);
+  Send(frame);
   const auto over = [&] { return !pending_commands_.contains(id) || !IsCurrent(connection); };
-  mutex.AwaitWithTimeout(absl::Condition(&over), kCommandPatience);
+  mutex.AwaitWithTimeout(absl::Condition(&over), patience);
   if (pending_commands_.erase(id) == 0) return absl::OkStatus();
   if (!IsCurrent(connection)) {
     return absl::FailedPreconditionError(absl::StrCat(identity_.name(), " is no longer running"));
   }
-  return absl::AbortedError(
-      absl::StrCat(identity_.name(), " did not answer within 5 s: it may be paused or stopped"));
+  return absl::AbortedError(absl::StrCat(identity_.name(), " did not answer within ",
+                                         absl::FormatDuration(patience),
+                                         ": it may be paused or stopped"));
 }
 
 uint64_t Jvm::Connect(AgentLink link) {
@@ -92,6 +95,7 @@ v1::Jvm Jvm::Describe() const {
   if (stalled_since_ns != 0)
     *jvm.mutable_paused_for() = TimeUtil::NanosecondsToDuration(now_ns_ - stalled_since_ns);
   jvm.set_host_pid(host_pid);
+  jvm.set_pid_namespace(pid_namespace_);
   return jvm;
 }
 

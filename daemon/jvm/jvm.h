@@ -15,9 +15,11 @@
 #include "daemon/contention/wait_graph.h"
 #include "daemon/contention/wait_log.h"
 #include "daemon/counters/counter_history.h"
+#include "daemon/events/event_hub.h"
 #include "daemon/gc/gc_history.h"
-#include "daemon/memory/baselines.h"
+#include "daemon/memory/memory_state.h"
 #include "daemon/safepoints/safepoint_history.h"
+#include "daemon/series/documents.h"
 #include "jvmtap/v1/jvm.pb.h"
 #include "jvmtap/wire/v1/wire.pb.h"
 
@@ -44,10 +46,18 @@ class Jvm {
   }
   // Sends a command and waits until its effect has arrived. `mutex` must not be held.
   absl::Status Command(wire::v1::Command command, uint32_t seconds = 0);
+  // The same for a frame that lacks only its command_id.
+  absl::Status Command(wire::v1::DaemonFrame frame, absl::Duration patience);
+  // Returns when the documents are safe on disk, if there is a history. `mutex` must not be held.
+  absl::Status SaveNow() const { return save_now ? save_now() : absl::OkStatus(); }
 
   // Returns the connection's number. An earlier connection stops counting.
   uint64_t Connect(AgentLink link);
   bool IsCurrent(uint64_t connection) const { return link_ && connection == connection_; }
+  // Does nothing without a connection.
+  void Send(const wire::v1::DaemonFrame& frame) const {
+    if (link_) link_(frame);
+  }
   void Disconnect(bool exited);
   bool connected() const { return static_cast<bool>(link_); }
   // A frame has arrived that was made at this time on the JVM's two clocks.
@@ -66,6 +76,9 @@ class Jvm {
   // By the newest anchor, so a step of the wall clock moves all of history and corrupts nothing.
   int64_t ToWallNs(int64_t monotonic_ns) const { return monotonic_ns + wall_offset_ns_; }
   int64_t FromWallNs(int64_t wall_ns) const { return wall_ns - wall_offset_ns_; }
+
+  // Set before any other thread knows the JVM.
+  std::function<absl::Status()> save_now;
 
   mutable absl::Mutex mutex;
 
@@ -90,9 +103,9 @@ class Jvm {
   int64_t stalled_since_ns = 0;
   // 0 unless the daemon has discovered the process.
   uint32_t host_pid = 0;
-  absl::StatusOr<v1::MemorySummary> memory = absl::UnavailableError("none has arrived yet");
-  int64_t memory_read_ns = 0;
-  Baselines baselines;
+  MemoryState memory;
+  EventHub event_hub;
+  Documents documents;
 
  private:
   const v1::Jvm identity_;

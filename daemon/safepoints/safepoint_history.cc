@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/series/durations.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/series/tally.h"
 #include "daemon/series/timeline.h"
 #include "jvmtap/v1/safepoints.pb.h"
+#include "proto/tally.h"
 
 namespace jvmtap::daemon {
 

@@ -1,10 +1,11 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "series",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = ["//daemon:__subpackages__"],
     deps = [
         "//proto:api",
+        "//proto:tally",
         "@system//:absl",
     ],
 )

@@ -1,22 +1,22 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "serve",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = [
         "//daemon:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/calls",
         "//daemon/contention",
         "//daemon/counters",
+        "//daemon/events",
         "//daemon/gc",
         "//daemon/jvm",
         "//daemon/memory",
         "//daemon/safepoints",
         "//proto:api",
-        "//proto:api_service",
         "//proto:conventions",
-        "//proto:health",
         "@system//:absl",
     ],
 )

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "daemon/serve/calls.h"
 #include "daemon/serve/replies.h"
+#include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {
+namespace {
 
-absl::Status Answer(Jvm& jvm, const v1::GetCountersRequest& request,
-                    v1::GetCountersResponse& reply) {
+absl::Status GetCounters(Jvm& jvm, const v1::GetCountersRequest& request,
+                         v1::GetCountersResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
@@ -31,5 +32,9 @@ absl::Status Answer(Jvm& jvm, const v1::GetCountersRequest& request,
              *reply.mutable_missing());
   return absl::OkStatus();
 }
+
+}  // namespace
+
+void AddCounterCalls(Registry& registry, Calls& calls) { AddJvmCall(registry, calls, GetCounters); }
 
 }  // namespace jvmtap::daemon

@@ -5,13 +5,11 @@
 
 #include "daemon/contention/api_forms.h"
 #include "daemon/contention/lock_query.h"
-#include "daemon/serve/calls.h"
 #include "daemon/serve/replies.h"
+#include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {
 namespace {
-
-namespace wire = jvmtap::wire::v1;
 
 struct RankedRow {
   double rank;
@@ -49,13 +47,13 @@ void DescribeCoverage(const Jvm& jvm, const v1::QueryLocksRequest& request, cons
   if (sums.covered.until_ns != 0) *reply.mutable_range() = ToRange(jvm, sums.covered);
   *reply.mutable_events() = jvm.events;
   auto& missing = *reply.mutable_missing();
-  AddMissing(
-      jvm,
-      {wire::FEATURE_MONITOR_WAITS, wire::FEATURE_LOCK_WAITS, wire::FEATURE_VIRTUAL_THREAD_PARKS},
-      missing);
-  if (!IsAboutLocks(request)) AddMissing(jvm, {wire::FEATURE_OTHER_WAITS}, missing);
+  AddMissing(jvm,
+             {wire::v1::FEATURE_MONITOR_WAITS, wire::v1::FEATURE_LOCK_WAITS,
+              wire::v1::FEATURE_VIRTUAL_THREAD_PARKS},
+             missing);
+  if (!IsAboutLocks(request)) AddMissing(jvm, {wire::v1::FEATURE_OTHER_WAITS}, missing);
   if (sums.sampled)
-    AddMissing(jvm, {wire::FEATURE_LOCK_OWNERS, wire::FEATURE_MONITOR_OWNERS}, missing);
+    AddMissing(jvm, {wire::v1::FEATURE_LOCK_OWNERS, wire::v1::FEATURE_MONITOR_OWNERS}, missing);
   reply.set_sampled(sums.sampled);
   reply.set_undecided_ns(sums.undecided_ns);
   reply.set_pinned_ns(sums.pinned_ns);
@@ -93,15 +91,16 @@ std::vector<RankedRow> Rank(const LockSums& now, const LockSums& compared) {
   return rows;
 }
 
-void DescribeSums(const LockSum& now, const LockSum& compared, v1::LockRow& row) {
+void DescribeSums(const LockSum& now, const LockSum& compared, const v1::QueryLocksRequest& request,
+                  v1::LockRow& row) {
   now.Describe(row);
+  if (request.histograms()) *row.mutable_histogram() = now.tally.ToHistogram();
   row.set_compared_count(std::llround(compared.tally.count()));
   row.set_compared_total_ns(compared.tally.total_ns());
 }
 
-}  // namespace
-
-absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLocksResponse& reply) {
+absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
+                        v1::QueryLocksResponse& reply) {
   const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
   if (!grouping.ok()) return grouping.status();
   if (!v1::WaitScope_IsValid(request.scope()))
@@ -112,7 +111,7 @@ absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLoc
   }
 
   absl::ReleasableMutexLock lock(&jvm.mutex);
-  if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::FEATURE_MONITOR_WAITS, {});
+  if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::v1::FEATURE_MONITOR_WAITS, {});
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
   const LockSums now = Sum(jvm, request, *grouping, *range);
@@ -142,11 +141,15 @@ absl::Status Answer(Jvm& jvm, const v1::QueryLocksRequest& request, v1::QueryLoc
   for (const RankedRow& ranked : *page) {
     v1::LockRow& row = *reply.add_rows();
     grouping->Describe(*ranked.key, row);
-    DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), row);
+    DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), request, row);
   }
-  DescribeSums(TotalOf(now), TotalOf(compared), *reply.mutable_total());
+  DescribeSums(TotalOf(now), TotalOf(compared), request, *reply.mutable_total());
   reply.set_row_count(rows.size());
   return absl::OkStatus();
 }
+
+}  // namespace
+
+void AddLockCalls(Registry& registry, Calls& calls) { AddJvmCall(registry, calls, QueryLocks); }
 
 }  // namespace jvmtap::daemon

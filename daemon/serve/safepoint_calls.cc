@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "daemon/serve/calls.h"
 #include "daemon/serve/replies.h"
+#include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {
 namespace {
-
-namespace wire = jvmtap::wire::v1;
 
 void DescribeTotals(const Jvm& jvm, const CounterReadings& readings, v1::SafepointTotals& totals) {
   const auto change = [&](const char* name) {
@@ -30,19 +28,17 @@ void DescribeTotals(const Jvm& jvm, const CounterReadings& readings, v1::Safepoi
   }
 }
 
-}  // namespace
-
-absl::Status Answer(Jvm& jvm, const v1::GetSafepointsRequest& request,
-                    v1::GetSafepointsResponse& reply) {
+absl::Status GetSafepoints(Jvm& jvm, const v1::GetSafepointsRequest& request,
+                           v1::GetSafepointsResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
   const CounterReadings readings = jvm.counters.Read(
       *range, [](const std::string& name) { return name.starts_with("sun.rt."); });
   const bool has_totals = readings.Find("sun.rt.safepoints") != nullptr;
-  const bool has_log = jvm.Unavailable(wire::FEATURE_GC_LOG).empty();
+  const bool has_log = jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty();
   if (!jvm.counters.perf_data().ok() && !has_log)
-    return NoData(jvm, "safepoint data", wire::FEATURE_PERF_DATA,
+    return NoData(jvm, "safepoint data", wire::v1::FEATURE_PERF_DATA,
                   jvm.counters.perf_data().status());
 
   *reply.mutable_jvm() = jvm.Describe();
@@ -53,9 +49,16 @@ absl::Status Answer(Jvm& jvm, const v1::GetSafepointsRequest& request,
     if (bits->text().starts_with('1')) reply.add_capabilities("attach");
     if (bits->text().size() > 1 && bits->text()[1] == '1') reply.add_capabilities("all services");
   }
-  AddMissing(jvm, {wire::FEATURE_PERF_DATA, wire::FEATURE_GC_LOG}, *reply.mutable_missing());
+  AddMissing(jvm, {wire::v1::FEATURE_PERF_DATA, wire::v1::FEATURE_GC_LOG},
+             *reply.mutable_missing());
   reply.set_log_gaps(jvm.log_gaps);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddSafepointCalls(Registry& registry, Calls& calls) {
+  AddJvmCall(registry, calls, GetSafepoints);
 }
 
 }  // namespace jvmtap::daemon

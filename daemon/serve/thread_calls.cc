@@ -1,18 +1,16 @@
 #include <google/protobuf/util/time_util.h>
 
-#include "daemon/serve/calls.h"
 #include "daemon/serve/replies.h"
+#include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {
 namespace {
-
-namespace wire = jvmtap::wire::v1;
 
 absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool with_stacks,
                   v1::ListThreadsResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
   if (jvm.threads.time_ns() == 0)
-    return NoData(jvm, "thread list", wire::FEATURE_THREADS,
+    return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS,
                   absl::UnavailableError("none has arrived yet"));
   const std::vector<v1::Thread> threads = jvm.threads.Describe(jvm.wait_graph, with_stacks);
   const auto page = Page(threads, request, reply);
@@ -24,37 +22,43 @@ absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool wi
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status Answer(Jvm& jvm, const v1::ListThreadsRequest& request,
-                    v1::ListThreadsResponse& reply) {
+absl::Status ListThreads(Jvm& jvm, const v1::ListThreadsRequest& request,
+                         v1::ListThreadsResponse& reply) {
   return List(jvm, request, false, reply);
 }
 
-absl::Status Answer(Jvm& jvm, const v1::RefreshThreadsRequest& request,
-                    v1::RefreshThreadsResponse& reply) {
+absl::Status RefreshThreads(Jvm& jvm, const v1::RefreshThreadsRequest& request,
+                            v1::RefreshThreadsResponse& reply) {
   const absl::Status status =
-      jvm.Command(request.dump() ? wire::COMMAND_DUMP_THREADS : wire::COMMAND_LIST_THREADS);
+      jvm.Command(request.dump() ? wire::v1::COMMAND_DUMP_THREADS : wire::v1::COMMAND_LIST_THREADS);
   v1::ListThreadsRequest all;
   all.set_page_size(UINT32_MAX);
   return status.ok() ? List(jvm, all, request.dump(), *reply.mutable_list()) : status;
 }
 
-absl::Status Answer(Jvm& jvm, const v1::ListDeadlocksRequest& request,
-                    v1::ListDeadlocksResponse& reply) {
+absl::Status ListDeadlocks(Jvm& jvm, const v1::ListDeadlocksRequest& request,
+                           v1::ListDeadlocksResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
-  if (!jvm.Unavailable(wire::FEATURE_LOCK_OWNERS).empty())
-    return NoData(jvm, "deadlock detection", wire::FEATURE_LOCK_OWNERS, {});
+  if (!jvm.Unavailable(wire::v1::FEATURE_LOCK_OWNERS).empty())
+    return NoData(jvm, "deadlock detection", wire::v1::FEATURE_LOCK_OWNERS, {});
   const std::vector<v1::Deadlock> deadlocks = jvm.wait_graph.Deadlocks(jvm.waits);
   const auto page = Page(deadlocks, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_deadlocks()->Assign(page->begin(), page->end());
   *reply.mutable_jvm() = jvm.Describe();
   AddMissing(jvm,
-             {wire::FEATURE_MONITOR_WAITS, wire::FEATURE_LOCK_WAITS, wire::FEATURE_MONITOR_OWNERS,
-              wire::FEATURE_VIRTUAL_THREAD_PARKS},
+             {wire::v1::FEATURE_MONITOR_WAITS, wire::v1::FEATURE_LOCK_WAITS,
+              wire::v1::FEATURE_MONITOR_OWNERS, wire::v1::FEATURE_VIRTUAL_THREAD_PARKS},
              *reply.mutable_missing());
   return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddThreadCalls(Registry& registry, Calls& calls) {
+  AddJvmCall(registry, calls, ListThreads);
+  AddJvmCall(registry, calls, RefreshThreads);
+  AddJvmCall(registry, calls, ListDeadlocks);
 }
 
 }  // namespace jvmtap::daemon

@@ -1,4 +1,4 @@
-load("//bazel:test.bzl", "folder_test")
+load("//bazel:folder.bzl", "folder_test")
 
 folder_test(
     name = "agent",

@@ -24,7 +24,7 @@ class Blame : public Scripted {
 
   int DeadlockCount() {
     v1::ListDeadlocksResponse reply;
-    EXPECT_EQ(Answer(registry, v1::ListDeadlocksRequest(), reply), absl::OkStatus());
+    EXPECT_EQ(calls.Call(v1::ListDeadlocksRequest(), reply), absl::OkStatus());
     return reply.deadlocks_size();
   }
 };

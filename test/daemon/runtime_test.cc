@@ -93,7 +93,7 @@ TEST_F(Log, MayBeCutAnywhereAndHoldLinesThatAreUnknown) {
     agent.Send(900 * kMs);
   }
   v1::GetGcResponse reply;
-  ASSERT_EQ(Answer(registry, v1::GetGcRequest(), reply), absl::OkStatus());
+  ASSERT_EQ(calls.Call(v1::GetGcRequest(), reply), absl::OkStatus());
   EXPECT_EQ(reply.unknown_log_lines(), 2);
   EXPECT_EQ(reply.total().total_ns(), 4'500'000);
   EXPECT_EQ(reply.allocated_bytes_per_second(), 100 << 20);

@@ -9,7 +9,8 @@
 
 #include "absl/strings/str_split.h"
 #include "daemon/ingest/agent_stream.h"
-#include "daemon/serve/calls.h"
+#include "daemon/serve/subject_calls.h"
+#include "jvmtap/v1/service.pb.h"
 
 namespace jvmtap::daemon {
 
@@ -136,12 +137,14 @@ class ScriptedAgent {
 // One JVM, and ways to ask about it.
 class Scripted : public testing::Test {
  protected:
+  Scripted() { AddSubjectCalls(registry, calls); }
+
   v1::QueryLocksResponse Query(const std::vector<v1::LockKey>& keys,
                                v1::QueryLocksRequest request = {}) {
     for (const v1::LockKey key : keys) request.add_group_by(key);
     request.set_page_size(UINT32_MAX);
     v1::QueryLocksResponse reply;
-    EXPECT_EQ(Answer(registry, request, reply), absl::OkStatus());
+    EXPECT_EQ(calls.Call(request, reply), absl::OkStatus());
     return reply;
   }
 
@@ -155,6 +158,7 @@ class Scripted : public testing::Test {
 
   int64_t daemon_now_ns = 0;
   Registry registry{[this] { return daemon_now_ns; }};
+  Calls calls;
   ScriptedAgent agent{registry};
 };
 

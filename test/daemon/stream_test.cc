@@ -54,7 +54,7 @@ TEST_F(Stream, AJvmIsFoundByNamePidOrIdAndItsStateFollowsItsFrames) {
     v1::GetStatusRequest request;
     request.set_jvm(selector);
     v1::GetStatusResponse reply;
-    EXPECT_EQ(Answer(registry, request, reply), absl::OkStatus());
+    EXPECT_EQ(calls.Call(request, reply), absl::OkStatus());
     return reply.jvm().state();
   };
   {

@@ -1,4 +1,15 @@
-load("//bazel:test.bzl", "folder_test")
+load("//bazel:folder.bzl", "folder_test")
+
+cc_library(
+    name = "fixtures",
+    testonly = True,
+    hdrs = ["fixtures.h"],
+    visibility = ["//test/e2e:__subpackages__"],
+    deps = [
+        "//proto:api",
+        "//test/rig",
+    ],
+)
 
 folder_test(
     name = "e2e",

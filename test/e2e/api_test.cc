@@ -37,12 +37,13 @@ TEST_F(Api, WatchStreamsUntilTheDaemonStopsCleanly) {
   request.mutable_interval()->set_nanos(100'000'000);
   request.mutable_locks()->add_group_by(v1::LOCK_KEY_WAITER_STACK);
   std::vector<int64_t> counts;
-  const absl::Status status = rig.client().Watch(request, [&](const v1::WatchResponse& reply) {
-    counts.push_back(CountUnder(reply.locks(), "Idle.park"));
-    if (counts.size() == 1) Tell(*jvm, "park 4");
-    if (counts.back() == 4) rig.daemon().Signal(SIGTERM);
-    return true;
-  });
+  const absl::Status status =
+      rig.client().Stream<v1::WatchResponse>(request, [&](const v1::WatchResponse& reply) {
+        counts.push_back(CountUnder(reply.locks(), "Idle.park"));
+        if (counts.size() == 1) Tell(*jvm, "park 4");
+        if (counts.back() == 4) rig.daemon().Signal(SIGTERM);
+        return true;
+      });
   EXPECT_TRUE(absl::IsUnavailable(status)) << status;
   EXPECT_EQ(counts.front(), 0);
   EXPECT_EQ(rig.daemon().Finish(), 0);

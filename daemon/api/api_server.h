@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "daemon/jvm/registry.h"
+#include "daemon/calls/calls.h"
 
 namespace jvmtap::daemon {
 
@@ -16,7 +16,7 @@ class ApiServer {
  public:
   // `address` is HOST:PORT or unix:PATH. Whoever can connect to it has `access`.
   static absl::StatusOr<std::unique_ptr<ApiServer>> Start(const std::string& address, Access access,
-                                                          Registry& registry);
+                                                          const Calls& calls);
   // Ends the calls that are in progress.
   virtual ~ApiServer() = default;
 

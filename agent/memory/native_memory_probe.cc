@@ -1,4 +1,4 @@
-#include "agent/probes/native_memory_probe.h"
+#include "agent/memory/native_memory_probe.h"
 
 #include <protozero/pbf_writer.hpp>
 
@@ -41,7 +41,8 @@ std::string NativeMemoryProbe::Read(JNIEnv* jni) {
       std::string encoded;
       {
         protozero::pbf_writer frame(encoded);
-        protozero::pbf_writer reading(frame, fields::AgentFrame::native_memory);
+        protozero::pbf_writer memory(frame, fields::AgentFrame::memory);
+        protozero::pbf_writer reading(memory, fields::MemoryFields::native_memory);
         reading.add_fixed64(fields::NativeMemory::monotonic_ns, now_ns);
         reading.add_bytes(fields::NativeMemory::summary, *summary);
       }

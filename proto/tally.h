@@ -4,11 +4,16 @@
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
+#include "jvmtap/v1/jvm.pb.h"
 
-namespace jvmtap::daemon {
+namespace jvmtap {
 
 class Tally {
  public:
+  Tally() = default;
+  // From the figures of a Durations or LockRow.
+  Tally(const v1::Histogram& histogram, int64_t total_ns, int64_t max_ns);
+
   // Time and count are separate, because a wait's time is spread over the seconds that it spans
   // and its count falls where it ends. A sample stands for a fraction of a wait.
   void AddTime(int64_t ns) { total_ns_ += ns; }
@@ -30,6 +35,7 @@ class Tally {
   // Within 3.2%; 0 without waits.
   int64_t PercentileNs(double fraction) const;
 
+  v1::Histogram ToHistogram() const;
   size_t heap_bytes() const { return bins_.size() > 1 ? bins_.size() * sizeof(Bin) * 3 / 2 : 0; }
 
  private:
@@ -48,4 +54,6 @@ class Tally {
   absl::InlinedVector<Bin, 1> bins_;
 };
 
-}  // namespace jvmtap::daemon
+v1::Durations ToDurations(const Tally& tally);
+
+}  // namespace jvmtap

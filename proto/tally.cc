@@ -1,9 +1,10 @@
-#include "daemon/series/tally.h"
+#include "proto/tally.h"
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
-namespace jvmtap::daemon {
+namespace jvmtap {
 namespace {
 
 // Each power of two is cut into 16 bins.
@@ -20,6 +21,13 @@ int64_t MiddleOf(uint32_t bin) {
 }
 
 }  // namespace
+
+Tally::Tally(const v1::Histogram& histogram, int64_t total_ns, int64_t max_ns)
+    : total_ns_(total_ns) {
+  for (int i = 0; i < std::min(histogram.middles_ns_size(), histogram.counts_size()); ++i)
+    AddWait(std::max<int64_t>(0, histogram.middles_ns(i)), histogram.counts(i));
+  max_ns_ = max_ns;
+}
 
 void Tally::AddToBin(Bin bin) {
   auto* const at = std::ranges::lower_bound(bins_, bin.index, {}, &Bin::index);
@@ -55,4 +63,24 @@ int64_t Tally::PercentileNs(double fraction) const {
   return max_ns_;
 }
 
-}  // namespace jvmtap::daemon
+v1::Histogram Tally::ToHistogram() const {
+  v1::Histogram histogram;
+  for (const Bin& bin : bins_) {
+    histogram.add_middles_ns(MiddleOf(bin.index));
+    histogram.add_counts(bin.count);
+  }
+  return histogram;
+}
+
+v1::Durations ToDurations(const Tally& tally) {
+  v1::Durations out;
+  out.set_count(std::llround(tally.count()));
+  out.set_total_ns(tally.total_ns());
+  out.set_p50_ns(tally.PercentileNs(0.5));
+  out.set_p99_ns(tally.PercentileNs(0.99));
+  out.set_max_ns(tally.max_ns());
+  *out.mutable_histogram() = tally.ToHistogram();
+  return out;
+}
+
+}  // namespace jvmtap

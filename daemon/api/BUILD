@@ -1,0 +1,16 @@
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
+    name = "api",
+    visibility = [
+        "//daemon:__pkg__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//daemon/calls",
+        "//proto:health",
+        "//proto:services",
+        "@system//:absl",
+        "@system//:grpc",
+    ],
+)

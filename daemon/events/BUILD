@@ -1,0 +1,3 @@
+load("//daemon:subject.bzl", "subject")
+
+subject(name = "events")

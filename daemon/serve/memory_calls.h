@@ -1,0 +1,11 @@
+// The calls of MemoryService.
+#pragma once
+
+#include "daemon/calls/calls.h"
+#include "daemon/jvm/registry.h"
+
+namespace jvmtap::daemon {
+
+void AddMemoryCalls(Registry& registry, Calls& calls);
+
+}  // namespace jvmtap::daemon
