@@ -1,7 +1,7 @@
 cc_library(
     name = "client",
-    srcs = ["client.cc"],
-    hdrs = ["client.h"],
+    srcs = ["client.cc", "server.cc"],
+    hdrs = ["client.h", "server.h"],
     visibility = ["//visibility:public"],
     deps = [
         "//proto:api",

@@ -13,9 +13,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "client/server.h"
 
 namespace grpc {
 class Channel;
+class ClientContext;
 }  // namespace grpc
 
 namespace jvmtap {
@@ -26,7 +28,14 @@ std::string DefaultAddress();
 class Client {
  public:
   // `address` is HOST:PORT, or a socket's path with or without "unix:". It connects when called.
-  explicit Client(const std::string& address, absl::Duration timeout = absl::Seconds(10));
+  explicit Client(const std::string& address, absl::Duration timeout = absl::Seconds(10))
+      : Client(Server{address}, timeout) {}
+  explicit Client(const Server& server) : Client(server, server.timeout) {}
+  Client(Server server, absl::Duration timeout);
+
+  const std::string& address() const { return server_.address; }
+  // On the same connection, a client whose calls together end within this time from now.
+  Client Within(absl::Duration time) const;
 
   // Makes the call that takes a request of this type.
   template <typename Reply>
@@ -50,13 +59,14 @@ class Client {
                       const std::function<bool()>& receive) const;
 
  private:
+  absl::Status Prepare(grpc::ClientContext& context) const;
   absl::Status CheckSocketOwner() const;
   absl::Status Explain(absl::Status status) const;
 
-  std::string address_;
+  Server server_;
   // Empty for a TCP address.
   std::string socket_path_;
-  absl::Duration timeout_;
+  absl::Time deadline_ = absl::InfiniteFuture();
   std::shared_ptr<grpc::Channel> channel_;
 };
 

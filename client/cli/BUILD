@@ -9,9 +9,12 @@ folder_binary(
     ],
     deps = [
         "//client",
+        "//client/fleet",
         "//client/render",
         "//proto:api",
         "//proto:conventions",
+        "//proto:tally",
         "@system//:absl",
+        "@system//:grpc",
     ],
 )

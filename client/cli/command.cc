@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "client/fleet/servers.h"
 #include "client/render/text.h"
 
 namespace jvmtap::cli {
@@ -80,10 +81,28 @@ void Invocation::Print(render::Report report, const google::protobuf::Message& r
                                         StateName(*jvm), "; its last data is ",
                                         duration(jvm->data_age()), " old"));
   }
+  if (take_report) {
+    take_report(report);
+    return;
+  }
   const render::Output output = render::Render(report, reply, format);
   std::fwrite(output.out.data(), 1, output.out.size(), stdout);
   std::fflush(stdout);
   std::fwrite(output.err.data(), 1, output.err.size(), stderr);
+}
+
+void Invocation::PrintNotes(const std::vector<std::string>& notes) {
+  const render::Report report{"", {}, false, notes};
+  std::fputs(render::Render(report, v1::Jvm(), render::Format::kTable).err.c_str(), stderr);
+}
+
+absl::StatusOr<std::vector<Server>> Invocation::FindServers() const {
+  // The other half is for the daemons.
+  auto found = fleet::FindServers(server_values, credentials, timeout / 2);
+  if (found.ok()) {
+    for (Server& one : *found) one.timeout = timeout;
+  }
+  return found;
 }
 
 Option JvmArgument() {
@@ -96,8 +115,9 @@ Option SinceOption() {
 
 Option UntilOption() { return {"--until", "TIME", "Up to a duration ago or a time"}; }
 
-bool HasEnded(const v1::Jvm& jvm) {
-  return jvm.state() == v1::JVM_STATE_EXITED || jvm.state() == v1::JVM_STATE_VANISHED;
+Option LabelOption() {
+  return {"--label", "SELECTOR",
+          "The JVMs of all servers with these labels, as in app=shop,zone!=a; may be repeated", true};
 }
 
 std::string GapNote(int64_t gaps) {
@@ -106,6 +126,8 @@ std::string GapNote(int64_t gaps) {
 }
 
 std::string Title(const v1::Jvm& jvm) {
+  // The sum of many JVMs has only a name.
+  if (jvm.id().empty()) return jvm.name();
   return absl::StrCat(render::Printable(jvm.name()), " (pid ", jvm.pid(), ")");
 }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 #include "client/client.h"
+#include "client/fleet/selection.h"
 #include "client/render/report.h"
 #include "jvmtap/v1/jvm.pb.h"
 
@@ -43,10 +45,24 @@ struct Invocation {
   // Adds a note if the JVM's data is not current.
   void Print(render::Report report, const google::protobuf::Message& reply,
              const v1::Jvm* jvm) const;
+  static void PrintNotes(const std::vector<std::string>& notes);
+  // Reads the files and resolves the names in --server again, since daemons come and go.
+  absl::StatusOr<std::vector<Server>> FindServers() const;
+  // Of --timeout, since the program started.
+  absl::Duration TimeLeft() const { return start + timeout - absl::Now(); }
 
   std::map<std::string, std::vector<std::string>> options;
   std::string dir;
-  std::string server;
+  // For a command that asks one daemon.
+  Server server;
+  // All that --server stands for.
+  std::vector<Server> servers;
+  std::vector<std::string> server_values;
+  Credentials credentials;
+  absl::Duration timeout;
+  absl::Time start = absl::Now();
+  // If set, Print hands the report to this instead.
+  std::function<void(const render::Report&)> take_report;
   render::Format format = render::Format::kTable;
 };
 
@@ -69,12 +85,15 @@ struct Command {
   bool has_folded_format = false;
   // Rewrites the command line, if it is spelled as another program's.
   std::function<void(std::vector<std::string>&)> respell = {};
+  // Whether it looks at Invocation::servers itself.
+  bool takes_many_servers = false;
 };
 
 Option JvmArgument();
 Option SinceOption();
 Option UntilOption();
-bool HasEnded(const v1::Jvm& jvm);
+Option LabelOption();
+using fleet::HasEnded;
 std::string GapNote(int64_t gaps);
 // Such as "shop (pid 4121)".
 std::string Title(const v1::Jvm& jvm);
@@ -96,5 +115,6 @@ Command LocksCommand();
 Command DeadlocksCommand();
 Command ThreadsCommand();
 Command MemoryCommand();
+Command CopyAgentCommand();
 
 }  // namespace jvmtap::cli

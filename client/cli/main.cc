@@ -1,8 +1,12 @@
 // jvmtap: parses the command line and runs one command.
+#include <grpc/support/log.h>
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
 #include "client/cli/command.h"
+#include "client/cli/fleet_commands.h"
 #include "client/render/text.h"
 #include "proto/conventions.h"
 
@@ -45,15 +49,70 @@ const Command& Chosen(const std::vector<Command>& commands, const CLI::App& pare
 // Respelled if the command asks for it, and last word first.
 std::vector<std::string> ForParser(const std::vector<Command>& commands,
                                    std::vector<std::string> words) {
-  // Options before the command all take a value.
+  // Options before the command take a value, but for one.
   size_t at = 0;
   while (at < words.size() && words[at].starts_with("--"))
-    at += words[at].find('=') == std::string::npos ? 2 : 1;
+    at += words[at].find('=') == std::string::npos && words[at] != "--trust-network" ? 2 : 1;
   const auto command =
       at < words.size() ? std::ranges::find(commands, words[at], &Command::name) : commands.end();
   if (command != commands.end() && command->respell) command->respell(words);
   std::ranges::reverse(words);
   return words;
+}
+
+void DeclareServerOptions(CLI::App& app, Invocation& invocation) {
+  app.add_option("--server", invocation.server_values,
+                 "A daemon's HOST:PORT or socket, a name with many addresses, or a file with one "
+                 "on each line; may be repeated")
+      ->type_name("ADDRESS")
+      ->allow_extra_args(false);
+  invocation.timeout = absl::Seconds(10);
+  const auto set_timeout = [&invocation](const std::string& text) {
+    if (!absl::ParseDuration(text, &invocation.timeout) ||
+        invocation.timeout <= absl::ZeroDuration() || invocation.timeout > absl::Hours(24))
+      throw UsageError("--timeout: '" + text + "' is not a duration such as 3s, of up to a day");
+  };
+  app.add_option_function<std::string>("--timeout", set_timeout,
+                                       "How long to wait for answers; 10s by default")
+      ->type_name("DURATION");
+  Credentials& paths = invocation.credentials;
+  app.add_option("--token-file", paths.token, "Send the token in this file")->type_name("FILE");
+  app.add_option("--tls-ca", paths.tls_ca, "Use TLS, and trust these authorities")
+      ->type_name("FILE");
+  app.add_option("--tls-cert", paths.tls_cert, "Use TLS, and show this client certificate")
+      ->type_name("FILE");
+  app.add_option("--tls-key", paths.tls_key, "The key of that certificate")->type_name("FILE");
+  app.add_option("--tls-server-name", paths.tls_server_name,
+                 "Use TLS, and expect this name in daemons' certificates")
+      ->type_name("NAME");
+  app.add_flag("--trust-network", paths.trust_network,
+               "Let the token leave this machine without TLS, as in a mesh");
+}
+
+absl::Status Execute(const Command& command, bool has_dir, Invocation& invocation) {
+  if (invocation.server_values.empty()) {
+    // Nothing about servers may keep an application from starting.
+    const char* preset = has_dir || command.name == "run" ? nullptr : std::getenv("JVMTAP_SERVER");
+    invocation.server_values = {preset != nullptr && *preset != '\0'
+                                    ? preset
+                                    : "unix:" + invocation.dir + kApiSocketName};
+  }
+  const absl::StatusOr<Credentials> credentials = ReadCredentials(invocation.credentials);
+  if (!credentials.ok()) throw UsageError(std::string(credentials.status().message()));
+  invocation.credentials = *credentials;
+  const absl::StatusOr<std::vector<Server>> servers = invocation.FindServers();
+  if (!servers.ok()) throw UsageError(std::string(servers.status().message()));
+  invocation.servers = *servers;
+  invocation.server = servers->front();
+  // Each daemon takes a descriptor. With one, the limit stays, for a JVM that would inherit it.
+  if (rlimit files{}; servers->size() > 1 && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  if (!command.takes_many_servers) {
+    if (absl::Status status = ChooseServer(command, invocation); !status.ok()) return status;
+  }
+  return command.run(invocation);
 }
 
 int Fail(int exit_status, std::string_view message) {
@@ -62,10 +121,11 @@ int Fail(int exit_status, std::string_view message) {
 }
 
 int Main(int argc, char** argv) {
-  const std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
+  std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
                                          CountersCommand(), StatCommand(),  SafepointsCommand(),
                                          GcCommand(),       LocksCommand(), DeadlocksCommand(),
-                                         ThreadsCommand(),  MemoryCommand()};
+                                         ThreadsCommand(),  MemoryCommand(), CopyAgentCommand()};
+  std::ranges::for_each(commands, AddFleetForm);
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
                                                          {"csv", render::Format::kCsv},
@@ -76,8 +136,7 @@ int Main(int argc, char** argv) {
 
   CLI::App app("Tells why a JVM is slow or growing.", "jvmtap");
   app.set_version_flag("--version", kVersion);
-  app.add_option("--server", invocation.server, "The daemon: HOST:PORT or a socket's path")
-      ->type_name("ADDRESS");
+  DeclareServerOptions(app, invocation);
   app.add_option("--dir", invocation.dir, "The daemon's run directory")
       ->type_name("DIR")
       ->capture_default_str();
@@ -110,8 +169,7 @@ int Main(int argc, char** argv) {
     if (invocation.format == render::Format::kFolded && !command.has_folded_format) {
       throw UsageError("only locks has --format folded");
     }
-    if (invocation.server.empty()) invocation.server = "unix:" + invocation.dir + kApiSocketName;
-    const absl::Status status = command.run(invocation);
+    const absl::Status status = Execute(command, app.count("--dir") > 0, invocation);
     if (!status.ok()) return Fail(1, std::string(status.message()));
     return std::ferror(stdout) == 0 ? 0 : Fail(1, "cannot write the answer");
   } catch (const CLI::ParseError& error) {
@@ -125,6 +183,8 @@ int Main(int argc, char** argv) {
 }  // namespace jvmtap::cli
 
 int main(int argc, char** argv) {
+  // Failures are reported once, in the user's terms.
+  gpr_set_log_function([](gpr_log_func_args*) {});
   try {
     return jvmtap::cli::Main(argc, argv);
   } catch (const std::exception& error) {

@@ -2,31 +2,51 @@
 
 #include "absl/strings/str_join.h"
 #include "client/cli/command.h"
+#include "client/cli/fleet_query.h"
 
 namespace jvmtap::cli {
 namespace {
 
 using render::Unit;
 
+render::Table PsTable() {
+  return {{{"name"}, {"pid", Unit::kNumber}, {"host_pid", Unit::kNumber}, {"id"}, {"state"},
+           {"java", Unit::kNumber}, {"uptime", Unit::kNanoseconds}, {"agent"}, {"labels"}}, {}};
+}
+
+std::vector<render::Cell> PsRow(const v1::Jvm& jvm) {
+  const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
+  return {jvm.name(), jvm.pid(), jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
+         jvm.id().substr(0, 8), StateName(jvm), jvm.java_major(),
+         google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
+         jvm.agent_version().empty() ? "none" : jvm.agent_version(),
+         absl::StrJoin(labels, " ", absl::PairFormatter(":"))};
+}
+
+absl::Status RunFleetPs(const Invocation& invocation) {
+  FleetQuery query(invocation, {}, {});
+  absl::Status status =
+      query.Gather([](const Client&, v1::FleetMember&) { return absl::OkStatus(); });
+  if (!status.ok()) return status;
+  render::Report report{query.Subject() + "\n\n", PsTable(), true, query.Notes()};
+  report.table.columns.insert(report.table.columns.begin(), {"server"});
+  for (const v1::FleetMember& member : query.report().members()) {
+    std::vector<render::Cell>& row = report.table.rows.emplace_back(PsRow(member.jvm()));
+    row.emplace(row.begin(), member.server());
+  }
+  invocation.Print(report, query.report(), nullptr);
+  return absl::OkStatus();
+}
+
 absl::Status RunPs(const Invocation& invocation) {
+  if (invocation.servers.size() > 1 || invocation.Has("--all") || invocation.Has("--label"))
+    return RunFleetPs(invocation);
   v1::ListJvmsRequest request;
   request.set_page_size(UINT32_MAX);
   const auto reply = invocation.Call<v1::ListJvmsResponse>(request);
   if (!reply.ok()) return reply.status();
-  render::Report report;
-  report.table.columns = {
-      {"name"},  {"pid", Unit::kNumber},  {"host_pid", Unit::kNumber},    {"id"},
-      {"state"}, {"java", Unit::kNumber}, {"uptime", Unit::kNanoseconds}, {"agent"},
-      {"labels"}};
-  for (const v1::Jvm& jvm : reply->jvms()) {
-    const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
-    report.table.rows.push_back(
-        {jvm.name(), jvm.pid(), jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
-         jvm.id().substr(0, 8), StateName(jvm), jvm.java_major(),
-         google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
-         jvm.agent_version().empty() ? "none" : jvm.agent_version(),
-         absl::StrJoin(labels, " ", absl::PairFormatter(":"))});
-  }
+  render::Report report{"", PsTable(), true, {}};
+  for (const v1::Jvm& jvm : reply->jvms()) report.table.rows.push_back(PsRow(jvm));
   if (reply->jvms().empty())
     report.notes.emplace_back("no JVM has connected: start one with jvmtap run -- java ...");
   invocation.Print(report, *reply, nullptr);
@@ -36,11 +56,13 @@ absl::Status RunPs(const Invocation& invocation) {
 }  // namespace
 
 Command PsCommand() {
-  return {"ps",
-          "List the JVMs, running or exited",
-          {},
-          "  jvmtap ps\n  jvmtap --server 127.0.0.1:7380 ps --format json\n",
-          RunPs};
+  return {.name = "ps",
+          .summary = "List the JVMs, running or exited",
+          .options = {{"--all", "", "Answer as for several servers, even if there is one"}, LabelOption()},
+          .examples = "  jvmtap ps\n  jvmtap --server 127.0.0.1:7380 ps --format json\n"
+          "  jvmtap --server servers.txt ps --label app=shop\n",
+          .run = RunPs,
+          .takes_many_servers = true};
 }
 
 }  // namespace jvmtap::cli

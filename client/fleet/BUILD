@@ -1,0 +1,13 @@
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
+    name = "fleet",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//client",
+        "//proto:api",
+        "//proto:tally",
+        "@system//:absl",
+        "@system//:re2",
+    ],
+)
