@@ -18,3 +18,16 @@ genrule(
     """,
     visibility = ["//test:__subpackages__"],
 )
+
+# What deploy/package/package.sh reads besides an installation.
+filegroup(
+    name = "packaging",
+    srcs = [
+        "LICENSE",
+        "README.md",
+    ] + glob([
+        "deploy/**",
+        "docs/**",
+    ]),
+    visibility = ["//test:__subpackages__"],
+)

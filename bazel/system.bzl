@@ -55,6 +55,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files(["javac", "jar", "protoc"])
 cc_library(name = "jvmti", hdrs = glob(["jdk_include/**/*.h"]), includes = ["jdk_include", "jdk_include/linux"])
 cc_library(name = "rapidcheck", linkopts = ["-l:librapidcheck.a"])
+cc_library(name = "yaml", linkopts = ["-lyaml-cpp"])
 # Header-only, because distributions ship no static spdlog or fmt.
 cc_library(name = "spdlog", defines = ["SPDLOG_FMT_EXTERNAL", "FMT_HEADER_ONLY"])
 """

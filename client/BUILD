@@ -1,7 +1,13 @@
 cc_library(
     name = "client",
-    srcs = ["client.cc", "server.cc"],
-    hdrs = ["client.h", "server.h"],
+    srcs = [
+        "client.cc",
+        "server.cc",
+    ],
+    hdrs = [
+        "client.h",
+        "server.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         "//proto:api",

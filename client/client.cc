@@ -7,8 +7,8 @@
 #include <grpcpp/support/sync_stream.h>
 #include <sys/stat.h>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/conventions.h"
 #include "proto/services.h"
@@ -42,7 +42,8 @@ std::string WhyUnreachable(absl::string_view message, bool uses_tls) {
   if (says("CERTIFICATE_VERIFY_FAILED") || says("certificate verify failed"))
     return "its certificate has expired or is not from an authority in --tls-ca";
   if (says("Connection refused")) return "the connection was refused: is --listen given there?";
-  const std::string cause(message.substr(message.rfind(": ") == absl::string_view::npos ? 0 : message.rfind(": ") + 2));
+  const std::string cause(
+      message.substr(message.rfind(": ") == absl::string_view::npos ? 0 : message.rfind(": ") + 2));
   if (says("Failed to connect")) return cause;
   return cause + (uses_tls ? " (it may not speak TLS, or want another --tls-cert)"
                            : " (if it speaks TLS, give --tls-ca)");
@@ -119,8 +120,9 @@ absl::Status Client::Explain(absl::Status status) const {
   // What a daemon that is connected says is about the call.
   if (absl::IsUnavailable(status) && channel_->GetState(false) != GRPC_CHANNEL_READY) {
     if (socket_path_.empty()) {
-      return absl::UnavailableError(absl::StrCat("no daemon answers at ", address(), ": ",
-          WhyUnreachable(status.message(), server_.credentials.UsesTls())));
+      return absl::UnavailableError(
+          absl::StrCat("no daemon answers at ", address(), ": ",
+                       WhyUnreachable(status.message(), server_.credentials.UsesTls())));
     }
     return absl::UnavailableError(absl::StrCat("no daemon answers at ", address(),
                                                ": start jvmtapd, or use jvmtap run -- java ..."));
@@ -128,8 +130,9 @@ absl::Status Client::Explain(absl::Status status) const {
   if (absl::IsUnauthenticated(status) && server_.credentials.token.empty())
     return absl::UnauthenticatedError(absl::StrCat(status.message(), "; see --token-file"));
   if (absl::IsDeadlineExceeded(status)) {
-    return absl::DeadlineExceededError(absl::StrCat(
-        "the daemon at ", address(), " did not answer within ", absl::FormatDuration(absl::Ceil(server_.timeout, absl::Milliseconds(100)))));
+    return absl::DeadlineExceededError(
+        absl::StrCat("the daemon at ", address(), " did not answer within ",
+                     absl::FormatDuration(absl::Ceil(server_.timeout, absl::Milliseconds(100)))));
   }
   return status;
 }

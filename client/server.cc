@@ -57,7 +57,8 @@ absl::StatusOr<std::vector<std::string>> ReadFirstWords(const std::string& path)
   for (absl::string_view line :
        absl::StrSplit(absl::StrReplaceAll(*text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n')) {
     line = absl::StripAsciiWhitespace(line);
-    words.emplace_back(absl::StartsWith(line, "#") ? "" : line.substr(0, line.find_first_of(" \t")));
+    words.emplace_back(absl::StartsWith(line, "#") ? ""
+                                                   : line.substr(0, line.find_first_of(" \t")));
   }
   return words;
 }

@@ -117,7 +117,8 @@ Option UntilOption() { return {"--until", "TIME", "Up to a duration ago or a tim
 
 Option LabelOption() {
   return {"--label", "SELECTOR",
-          "The JVMs of all servers with these labels, as in app=shop,zone!=a; may be repeated", true};
+          "The JVMs of all servers with these labels, as in app=shop,zone!=a; may be repeated",
+          true};
 }
 
 std::string GapNote(int64_t gaps) {

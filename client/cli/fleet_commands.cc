@@ -59,7 +59,8 @@ void AddFleetForm(Command& command) {
     }
     for (const Option& option : single.options) {
       if (invocation.Has(option.name) && !form.options.contains(option.name))
-        throw UsageError(option.name + " is about one JVM, so it does not go with --all or --label");
+        throw UsageError(option.name +
+                         " is about one JVM, so it does not go with --all or --label");
     }
     return form.run(invocation);
   };
@@ -88,8 +89,8 @@ absl::Status ChooseServer(const Command& command, Invocation& invocation) {
   if (found.empty())
     found = ServersWith(rolls, [&](const v1::Jvm& jvm) { return jvm.id().starts_with(wanted); });
   if (found.empty()) {
-    return absl::NotFoundError(absl::StrCat("no daemon that answered has a JVM with the name or id '",
-                                            wanted, "': see jvmtap ps"));
+    return absl::NotFoundError(absl::StrCat(
+        "no daemon that answered has a JVM with the name or id '", wanted, "': see jvmtap ps"));
   }
   if (found.size() > 1) {
     return absl::InvalidArgumentError(absl::StrCat("'", wanted, "' fits JVMs on ", found.size(),

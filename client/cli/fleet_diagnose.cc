@@ -49,7 +49,8 @@ absl::Status RunFleetDiagnose(const Invocation& invocation) {
         const v1::Vitals& vitals = reply.vitals();
         if (vitals.has_stopped_share())
           stopped.Set(member, std::llround(1e9 * vitals.stopped_share()));
-        if (vitals.has_lock_waiters()) waited.Set(member, std::llround(1e9 * vitals.lock_waiters()));
+        if (vitals.has_lock_waiters())
+          waited.Set(member, std::llround(1e9 * vitals.lock_waiters()));
         if (reply.has_ending()) member.add_notes(reply.ending().text());
         std::vector<std::string> unchecked;
         for (const v1::Feature& what : reply.not_checked()) unchecked.push_back(what.name());

@@ -93,9 +93,8 @@ absl::Status Execute(const Command& command, bool has_dir, Invocation& invocatio
   if (invocation.server_values.empty()) {
     // Nothing about servers may keep an application from starting.
     const char* preset = has_dir || command.name == "run" ? nullptr : std::getenv("JVMTAP_SERVER");
-    invocation.server_values = {preset != nullptr && *preset != '\0'
-                                    ? preset
-                                    : "unix:" + invocation.dir + kApiSocketName};
+    invocation.server_values = {
+        preset != nullptr && *preset != '\0' ? preset : "unix:" + invocation.dir + kApiSocketName};
   }
   const absl::StatusOr<Credentials> credentials = ReadCredentials(invocation.credentials);
   if (!credentials.ok()) throw UsageError(std::string(credentials.status().message()));
@@ -121,10 +120,10 @@ int Fail(int exit_status, std::string_view message) {
 }
 
 int Main(int argc, char** argv) {
-  std::vector<Command> commands = {RunCommand(),      PsCommand(),    StatusCommand(),
-                                         CountersCommand(), StatCommand(),  SafepointsCommand(),
-                                         GcCommand(),       LocksCommand(), DeadlocksCommand(),
-                                         ThreadsCommand(),  MemoryCommand(), CopyAgentCommand()};
+  std::vector<Command> commands = {RunCommand(),      PsCommand(),     StatusCommand(),
+                                   CountersCommand(), StatCommand(),   SafepointsCommand(),
+                                   GcCommand(),       LocksCommand(),  DeadlocksCommand(),
+                                   ThreadsCommand(),  MemoryCommand(), CopyAgentCommand()};
   std::ranges::for_each(commands, AddFleetForm);
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},

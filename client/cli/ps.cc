@@ -10,17 +10,29 @@ namespace {
 using render::Unit;
 
 render::Table PsTable() {
-  return {{{"name"}, {"pid", Unit::kNumber}, {"host_pid", Unit::kNumber}, {"id"}, {"state"},
-           {"java", Unit::kNumber}, {"uptime", Unit::kNanoseconds}, {"agent"}, {"labels"}}, {}};
+  return {{{"name"},
+           {"pid", Unit::kNumber},
+           {"host_pid", Unit::kNumber},
+           {"id"},
+           {"state"},
+           {"java", Unit::kNumber},
+           {"uptime", Unit::kNanoseconds},
+           {"agent"},
+           {"labels"}},
+          {}};
 }
 
 std::vector<render::Cell> PsRow(const v1::Jvm& jvm) {
   const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
-  return {jvm.name(), jvm.pid(), jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
-         jvm.id().substr(0, 8), StateName(jvm), jvm.java_major(),
-         google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
-         jvm.agent_version().empty() ? "none" : jvm.agent_version(),
-         absl::StrJoin(labels, " ", absl::PairFormatter(":"))};
+  return {jvm.name(),
+          jvm.pid(),
+          jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
+          jvm.id().substr(0, 8),
+          StateName(jvm),
+          jvm.java_major(),
+          google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
+          jvm.agent_version().empty() ? "none" : jvm.agent_version(),
+          absl::StrJoin(labels, " ", absl::PairFormatter(":"))};
 }
 
 absl::Status RunFleetPs(const Invocation& invocation) {
@@ -58,9 +70,11 @@ absl::Status RunPs(const Invocation& invocation) {
 Command PsCommand() {
   return {.name = "ps",
           .summary = "List the JVMs, running or exited",
-          .options = {{"--all", "", "Answer as for several servers, even if there is one"}, LabelOption()},
-          .examples = "  jvmtap ps\n  jvmtap --server 127.0.0.1:7380 ps --format json\n"
-          "  jvmtap --server servers.txt ps --label app=shop\n",
+          .options = {{"--all", "", "Answer as for several servers, even if there is one"},
+                      LabelOption()},
+          .examples =
+              "  jvmtap ps\n  jvmtap --server 127.0.0.1:7380 ps --format json\n"
+              "  jvmtap --server servers.txt ps --label app=shop\n",
           .run = RunPs,
           .takes_many_servers = true};
 }

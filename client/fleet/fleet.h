@@ -28,7 +28,8 @@ class Fleet {
 
   explicit Fleet(const std::vector<Server>& servers);
 
-  // Visits each server on a thread of its own. Calls through the client end within `timeout` from now.
+  // Visits each server on a thread of its own. Calls through the client end within `timeout` from
+  // now.
   void ForEach(absl::Duration timeout,
                const std::function<void(size_t index, const Client&)>& visit) const;
 

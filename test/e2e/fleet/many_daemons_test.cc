@@ -27,9 +27,9 @@ struct Pod {
   ~Pod() { close(holder); }
 
   void StartJvm(const std::string& options) {
-    jvm = rig.Java(Jdks().back(),
-                   {"-Xint", "-Xmx32m", "-XX:+UseSerialGC", "-XX:MaxDirectMemorySize=1g", "Replica"},
-                   options);
+    jvm = rig.Java(
+        Jdks().back(),
+        {"-Xint", "-Xmx32m", "-XX:+UseSerialGC", "-XX:MaxDirectMemorySize=1g", "Replica"}, options);
     jvm->Await("ready");
   }
   // The port stays taken, so that no other program comes to be asked in the daemon's place.

@@ -32,7 +32,8 @@ TEST(LockSum, GivesThePercentilesOfAllWaitsTogether) {
   std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
   LockSum sum;
   std::vector<int64_t> all;
-  // Busy JVMs with short waits and idle ones with long waits, where means of percentiles are far off.
+  // Busy JVMs with short waits and idle ones with long waits, where means of percentiles are far
+  // off.
   for (int jvm = 1; jvm <= 20; ++jvm) {
     std::lognormal_distribution<double> length(10 + (jvm / 2.0), 1);
     std::vector<int64_t> waits(20'000 / (jvm * jvm));
@@ -84,8 +85,9 @@ std::vector<int64_t> OutliersAmong(const std::multimap<std::string, int64_t>& jv
 }
 
 TEST(Outliers, AreJudgedAmongPeers) {
-  EXPECT_THAT(OutliersAmong({{"a", 20}, {"a", 21}, {"a", 22}, {"a", 90},
-                             {"b", 900}, {"b", 950}, {"b", 990}}), ElementsAre(90));
+  EXPECT_THAT(OutliersAmong(
+                  {{"a", 20}, {"a", 21}, {"a", 22}, {"a", 90}, {"b", 900}, {"b", 950}, {"b", 990}}),
+              ElementsAre(90));
   EXPECT_THAT(OutliersAmong({{"a", 20}, {"b", 21}, {"c", 90}}), ElementsAre(90));
   EXPECT_THAT(OutliersAmong({{"a", 0}, {"a", 0}, {"a", 9}}), IsEmpty()) << "too small to matter";
   EXPECT_THAT(OutliersAmong({{"a", 10}, {"a", 100}, {"a", 300}}), IsEmpty()) << "all differ";

@@ -1,0 +1,3 @@
+{{- with .Values.workload }}
+{{ include "jvmtap.inject" (dict "manifests" . "chart" $) }}
+{{- end }}
