@@ -2,6 +2,12 @@ load("//bazel:proto.bzl", "cc_proto")
 
 WIRE = glob(["jvmtap/wire/v1/*.proto"])
 
+filegroup(
+    name = "api_schemas",
+    srcs = glob(["jvmtap/v1/*.proto"]),
+    visibility = ["//client/dashboard:__pkg__"],
+)
+
 cc_proto(
     name = "api",
     srcs = glob(["jvmtap/v1/*.proto"]),
@@ -73,4 +79,10 @@ cc_library(
         ],
     ),
     visibility = ["//visibility:public"],
+)
+
+filegroup(
+    name = "api_sources",
+    srcs = glob(["jvmtap/v1/*.proto"]),
+    visibility = ["//test:__subpackages__"],
 )

@@ -251,7 +251,7 @@ Command LocksCommand() {
       "  jvmtap locks shop --since 5m --by lock-class,owner-frame,waiter-frame\n"
       "  jvmtap locks shop --since 5m --compare-since 10m\n"
       "  jvmtap locks shop --waits\n"
-      "  jvmtap locks shop --by owner-stack --format folded > owners.folded\n",
+      "  jvmtap locks shop --by owner-stack --format html > owners.html\n",
       RunLocks,
       {},
       true};

@@ -26,16 +26,7 @@ std::string ToJson(const google::protobuf::Message& reply) {
 std::string ToFolded(const Table& table) {
   std::map<std::string, int64_t> weights;
   for (const std::vector<Cell>& row : table.rows) {
-    std::vector<std::string> frames;
-    for (const Cell& cell : row) {
-      if (const auto* text = std::get_if<std::string>(&cell); text != nullptr && !text->empty())
-        frames.push_back(*text);
-    }
-    for (const Cell& cell : row) {
-      if (const auto* lines = std::get_if<std::vector<std::string>>(&cell)) {
-        frames.insert(frames.end(), lines->rbegin(), lines->rend());
-      }
-    }
+    std::vector<std::string> frames = FoldedFrames(row);
     for (std::string& frame : frames) std::ranges::replace(frame = Printable(frame), ';', '_');
     weights[absl::StrJoin(frames, ";")] += std::get<int64_t>(row.front());
   }
@@ -45,6 +36,19 @@ std::string ToFolded(const Table& table) {
 }
 
 }  // namespace
+
+std::vector<std::string> FoldedFrames(std::vector<Cell> row) {
+  std::vector<std::string> frames;
+  for (Cell& cell : row) {
+    if (auto* text = std::get_if<std::string>(&cell); text != nullptr && !text->empty())
+      frames.push_back(std::move(*text));
+  }
+  for (Cell& cell : row) {
+    if (auto* lines = std::get_if<std::vector<std::string>>(&cell))
+      std::move(lines->rbegin(), lines->rend(), std::back_inserter(frames));
+  }
+  return frames;
+}
 
 Output Render(const Report& report, const google::protobuf::Message& reply, Format format) {
   std::string notes;

@@ -28,8 +28,10 @@ struct Output {
   std::string err;
 };
 
-// JSON is the mapping of `reply`. Folded stacks are the table's stack columns, under the text
-// columns as outermost frames, and weighted by the first column.
+// A row's stack columns under its text columns, outermost first.
+std::vector<std::string> FoldedFrames(std::vector<Cell> row);
+
+// JSON is the mapping of `reply`. Folded stacks are weighted by the first column.
 Output Render(const Report& report, const google::protobuf::Message& reply, Format format);
 
 }  // namespace jvmtap::render

@@ -51,6 +51,23 @@ const Rule kRules[] = {
      "pools.code_cache.used_bytes", 1024},
     {"Compiler.codecache", R"((?m)^Code(?:Heap '[^']*'|Cache): size=(\d+)Kb used)",
      "pools.code_cache.max_bytes", 1024},
+    {"Compiler.codecache", R"('non-nmethods': size=\d+Kb used=(\d+)Kb)",
+     "pools.code_stubs.used_bytes", 1024},
+    {"Compiler.codecache", R"('non-nmethods': size=(\d+)Kb)", "pools.code_stubs.max_bytes", 1024},
+    {"Compiler.codecache", R"('profiled nmethods': size=\d+Kb used=(\d+)Kb)",
+     "pools.code_profiled.used_bytes", 1024},
+    {"Compiler.codecache", R"('profiled nmethods': size=(\d+)Kb)", "pools.code_profiled.max_bytes",
+     1024},
+    {"Compiler.codecache", R"('non-profiled nmethods': size=\d+Kb used=(\d+)Kb)",
+     "pools.code_optimised.used_bytes", 1024},
+    {"Compiler.codecache", R"('non-profiled nmethods': size=(\d+)Kb)",
+     "pools.code_optimised.max_bytes", 1024},
+    {kMetaspace,
+     R"((?s)^.*Virtual space:.*(?:Both:|[Ss]pace:) +\d+ bytes reserved, +(\d+) bytes \([^)]*\) committed)",
+     "pools.metaspace.committed_bytes"},
+    {kMetaspace, R"(\n +Class space: +\d+ bytes reserved, +(\d+) bytes)",
+     "pools.class_space.committed_bytes"},
+    {kMetaspace, R"(\n +Class space: +(\d+) bytes reserved)", "pools.class_space.max_bytes"},
 };
 
 }  // namespace
