@@ -66,30 +66,19 @@ cc_library(name = "spdlog", defines = ["SPDLOG_FMT_EXTERNAL", "FMT_HEADER_ONLY"]
 
 _system = repository_rule(implementation = _system_impl, local = True)
 
-def _native_rules_impl(ctx):
+def _stand_in_impl(ctx):
     ctx.file("WORKSPACE")
-    ctx.file(ctx.attr.package + "/BUILD")
-    ctx.file(
-        ctx.attr.package + "/defs.bzl",
-        "".join(["def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(name) for name in ctx.attr.rules]),
-    )
+    for path, text in ctx.attr.files.items():
+        ctx.file(path, text)
 
-# Bazel's own toolchain files load these rule sets, and would download them.
-_native_rules = repository_rule(
-    implementation = _native_rules_impl,
-    attrs = {"package": attr.string(), "rules": attr.string_list()},
-)
+# Bazel's own files load from some repositories, and it would download them.
+_stand_in = repository_rule(implementation = _stand_in_impl, attrs = {"files": attr.string_dict()})
 
-def _no_coverage_impl(ctx):
-    ctx.file("WORKSPACE")
-    ctx.file("fail.sh", "#!/bin/sh\necho 'bazel coverage is not set up' >&2\nexit 1\n")
-    ctx.file("BUILD", "\n".join([
-        'sh_binary(name = "{}", srcs = ["fail.sh"], visibility = ["//visibility:public"])'.format(name)
-        for name in ["coverage_report_generator", "lcov_merger"]
-    ]))
-
-# Every test depends on these tools, whether or not coverage is asked for.
-_no_coverage = repository_rule(implementation = _no_coverage_impl)
+def _native_rules(name, package, rules):
+    _stand_in(name = name, files = {
+        package + "/BUILD": "",
+        package + "/defs.bzl": "".join(["def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(rule) for rule in rules]),
+    })
 
 def system_repositories(name = "system"):
     """Declares @system and the stand-ins for rule sets that Bazel would download.
@@ -98,7 +87,20 @@ def system_repositories(name = "system"):
       name: the repository that holds the machine's libraries.
     """
     _system(name = name)
-    _no_coverage(name = "remote_coverage_tools")
+
+    # Every test depends on these tools, whether or not coverage is asked for.
+    _stand_in(name = "remote_coverage_tools", files = {
+        "BUILD": "\n".join([
+            'sh_binary(name = "{}", srcs = ["fail.sh"], visibility = ["//visibility:public"])'.format(tool)
+            for tool in ["coverage_report_generator", "lcov_merger"]
+        ]),
+        "fail.sh": "#!/bin/sh\necho 'bazel coverage is not set up' >&2\nexit 1\n",
+    })
+    _stand_in(name = "bazel_skylib", files = {
+        "BUILD": "",
+        "bzl_library.bzl": "def bzl_library(**kwargs):\n    pass\n",
+    })
+    _native_rules(name = "rules_python", package = "python", rules = ["py_binary", "py_library", "py_test"])
     _native_rules(
         name = "rules_cc",
         package = "cc",
