@@ -1,7 +1,7 @@
-cc_library(
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
     name = "memory",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:__subpackages__"],
     deps = [
         "//agent/hotspot",

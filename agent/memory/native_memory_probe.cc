@@ -1,56 +1,68 @@
 #include "agent/memory/native_memory_probe.h"
 
-#include <protozero/pbf_writer.hpp>
+#include <algorithm>
 
 #include "agent/jvm/heap.h"
 #include "agent/trace/clock.h"
 #include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {
+namespace {
 
-NativeMemoryProbe::NativeMemoryProbe(const Internal<Management>& management, int java_major,
-                                     Mailbox& mailbox)
-    : management_(management),
-      command_(java_major == 8 ? "VM.native_memory summary scale=KB"
-                               : "VM.native_memory summary scale=B"),
-      mailbox_(mailbox) {}
+// With the other probes' reports, that stays under 10 KB.
+constexpr int64_t kSummaryBytesPerSecond = 8000;
+// The long reports run to a few megabytes, in one piece.
+constexpr int64_t kLongReportRoomBytes = 16 << 20;
+constexpr char kEnableTracking[] = "start the JVM with -XX:NativeMemoryTracking=";
 
-void NativeMemoryProbe::Poll(JNIEnv* jni) {
-  if (!mailbox_.Wanted(fields::Feature::FEATURE_NATIVE_MEMORY)) {
-    due_ns_ = 0;
-    return;
-  }
-  const std::vector<Command> commands =
-      mailbox_.TakeCommands(fields::Command::COMMAND_READ_NATIVE_MEMORY);
-  if (commands.empty() && NowNs() < due_ns_) return;
-  mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY, Read(jni));
-  mailbox_.Complete(commands);
-  due_ns_ = NowNs() + kSecondNs;
+}  // namespace
+
+NativeMemoryProbe::Output NativeMemoryProbe::Run(JNIEnv* jni, const std::string& command,
+                                                 int64_t room_bytes) const {
+  if (management_.get() == nullptr) return {"", management_.why_not};
+  const std::optional<HeapUse> heap = room_bytes != 0 ? ReadHeapUse(jni) : std::nullopt;
+  if (!HeapHasRoom(jni) || (heap && heap->max_bytes - heap->used_bytes < room_bytes))
+    return {"", "the Java heap is nearly full, and a reading would allocate in it"};
+  std::optional<std::string> text = management_.get()->Execute(jni, command.c_str());
+  return text ? Output{*std::move(text), ""} : Output{"", "the JVM refused " + command};
 }
 
-std::string NativeMemoryProbe::Read(JNIEnv* jni) {
-  if (management_.get() == nullptr) return management_.why_not;
-  if (!tracking_off_) {
-    if (!HeapHasRoom(jni))
-      return "the Java heap is nearly full, and a reading would allocate in it";
-    const int64_t now_ns = NowNs();
-    const std::optional<std::string> summary = management_.get()->Execute(jni, command_);
-    if (!summary) return "the JVM refused VM.native_memory";
-    tracking_off_ = summary->starts_with("Native memory tracking is not enabled");
-    if (!tracking_off_) {
-      std::string encoded;
-      {
-        protozero::pbf_writer frame(encoded);
-        protozero::pbf_writer memory(frame, fields::AgentFrame::memory);
-        protozero::pbf_writer reading(memory, fields::MemoryFields::native_memory);
-        reading.add_fixed64(fields::NativeMemory::monotonic_ns, now_ns);
-        reading.add_bytes(fields::NativeMemory::summary, *summary);
-      }
-      mailbox_.Post(encoded);
-      return "";
-    }
-  }
-  return "start the JVM with -XX:NativeMemoryTracking=summary";
+NativeMemoryProbe::Output NativeMemoryProbe::Track(JNIEnv* jni, const std::string& level,
+                                                   int64_t room_bytes) const {
+  if (tracking_off_) return {"", kEnableTracking + level};
+  Output output = Run(
+      jni, "VM.native_memory " + level + (java_major_ == 8 ? " scale=KB" : " scale=B"), room_bytes);
+  return output.text.substr(0, 80).find("is not enabled") != std::string::npos
+             ? Output{"", kEnableTracking + level}
+             : output;
+}
+
+bool NativeMemoryProbe::IsDue() const { return NowNs() >= due_ns_; }
+
+std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, FrameBuilder& frame) {
+  const int64_t now_ns = NowNs();
+  const Output output = Track(jni, "summary", 0);
+  tracking_off_ = output.refusal.starts_with(kEnableTracking);
+  if (!output.refusal.empty()) return output.refusal;
+  // JDK 8's strings take two bytes a character.
+  due_ns_ = now_ns + std::ssize(output.text) * (java_major_ == 8 ? 2 : 1) * kSecondNs /
+                         kSummaryBytesPerSecond;
+  FrameBuilder reading;
+  reading.writer().add_fixed64(fields::NativeMemory::monotonic_ns, now_ns);
+  reading.writer().add_bytes(fields::NativeMemory::summary, output.text);
+  FrameBuilder memory;
+  memory.AddMessage(fields::MemoryFields::native_memory, reading);
+  frame.AddMessage(fields::AgentFrame::memory, memory);
+  return "";
+}
+
+NativeMemoryProbe::Output NativeMemoryProbe::ReadDetail(JNIEnv* jni) const {
+  return Track(jni, "detail", kLongReportRoomBytes);
+}
+
+NativeMemoryProbe::Output NativeMemoryProbe::CountClasses(JNIEnv* jni, bool with_garbage) const {
+  return Run(jni, with_garbage ? "GC.class_histogram -all" : "GC.class_histogram",
+             kLongReportRoomBytes);
 }
 
 }  // namespace jvmtap::agent

@@ -38,8 +38,15 @@ void PoolsProbe::Poll(JNIEnv* jni) {
   }
   if (now_ns < due_ns_) return;
   due_ns_ = now_ns + kSecondNs;
-  const LocalFrame references(jni);
+  const bool with_reports = now_ns >= reports_due_ns_;
+  if (with_reports) reports_due_ns_ = now_ns + kReportIntervalNs;
   FrameBuilder frame;
+  Read(jni, with_reports, frame);
+  mailbox_.Post(frame.bytes());
+}
+
+void PoolsProbe::Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame) {
+  const LocalFrame references(jni);
   if (const std::optional<HeapUse> heap = ReadHeapUse(jni)) {
     frame.AddFigure(fields::AgentFrame::gauges, "heap.used_bytes", heap->used_bytes);
     frame.AddFigure(fields::AgentFrame::gauges, "heap.committed_bytes", heap->committed_bytes);
@@ -47,8 +54,7 @@ void PoolsProbe::Poll(JNIEnv* jni) {
   }
   if (const Management* management = management_.get()) {
     AddBufferPools(jni, frame);
-    if (now_ns >= reports_due_ns_) {
-      reports_due_ns_ = now_ns + kReportIntervalNs;
+    if (with_reports) {
       const auto report = [&](const char* command) {
         if (const std::optional<std::string> text = management->Execute(jni, command))
           frame.AddReport(command, *text);
@@ -57,7 +63,6 @@ void PoolsProbe::Poll(JNIEnv* jni) {
       if (java_major_ != 8) report("Compiler.codecache");
     }
   }
-  mailbox_.Post(frame.bytes());
 }
 
 void PoolsProbe::AddBufferPools(JNIEnv* jni, FrameBuilder& frame) {

@@ -19,6 +19,8 @@ class PoolsProbe {
       : jvmti_(jvmti), management_(management), java_major_(java_major), mailbox_(mailbox) {}
 
   void Poll(JNIEnv* jni);
+  // Adds a reading to the frame now. The reports allocate in the Java heap.
+  void Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame);
 
  private:
   void AddBufferPools(JNIEnv* jni, FrameBuilder& frame);

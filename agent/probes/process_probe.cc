@@ -14,14 +14,6 @@
 namespace jvmtap::agent {
 namespace {
 
-// Empty if it cannot be read.
-std::string ReadSmallFile(const std::string& path) {
-  std::array<char, 4096> buffer;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  const ssize_t count = read(file.get(), buffer.data(), buffer.size());
-  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
-}
-
 // The process's own directory of a cgroup controller, with a slash; for cgroup v2 that is "".
 std::string CgroupDirectory(const std::string& memberships, const std::string& controller) {
   for (size_t start = 0, end = 0; (end = memberships.find('\n', start)) != std::string::npos;
@@ -41,7 +33,7 @@ std::string CgroupDirectory(const std::string& memberships, const std::string& c
 
 std::vector<std::string> FindFiles() {
   const std::string memberships = ReadSmallFile("/proc/self/cgroup");
-  std::vector<std::string> paths = {"/proc/self/stat", "/proc/self/limits"};
+  std::vector<std::string> paths = {"/proc/self/stat", "/proc/self/status", "/proc/self/limits"};
   const auto add = [&](const char* controller, std::initializer_list<const char*> names) {
     const std::string directory = CgroupDirectory(memberships, controller);
     for (const char* name : names) {
@@ -49,9 +41,9 @@ std::vector<std::string> FindFiles() {
         paths.push_back(directory + name);
     }
   };
-  add("", {"cpu.stat", "cpu.max", "memory.max", "memory.current"});
+  add("", {"cpu.stat", "cpu.max", "memory.max", "memory.current", "memory.stat"});
   add("cpu", {"cpu.stat", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
-  add("memory", {"memory.limit_in_bytes", "memory.usage_in_bytes"});
+  add("memory", {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.stat"});
   return paths;
 }
 
@@ -64,6 +56,13 @@ int64_t CountDescriptors() {
 }
 
 }  // namespace
+
+std::string ReadSmallFile(const std::string& path) {
+  std::array<char, 8192> buffer;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t count = read(file.get(), buffer.data(), buffer.size());
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+}
 
 uint64_t PidNamespace() {
   // Such as "pid:[4026531836]".

@@ -10,6 +10,9 @@
 
 namespace jvmtap::agent {
 
+// The first 8 KB of a file; empty if it cannot be read.
+std::string ReadSmallFile(const std::string& path);
+
 // The inode of the PID namespace, or 0.
 uint64_t PidNamespace();
 

@@ -1,132 +1,136 @@
 #include <google/protobuf/util/time_util.h>
 
+#include <cmath>
+
 #include "absl/strings/str_cat.h"
-#include "client/cli/command.h"
+#include "client/cli/memory_tables.h"
 #include "client/render/text.h"
-#include "jvmtap/v1/memory.pb.h"
 
 namespace jvmtap::cli {
 namespace {
 
-using google::protobuf::util::TimeUtil;
-using render::Unit;
+std::string MemoryDuration(const google::protobuf::Duration& time) {
+  return render::Duration(google::protobuf::util::TimeUtil::DurationToNanoseconds(time));
+}
 
-render::Report Heading(const v1::GetMemoryResponse& memory, const std::string& what) {
-  render::Report report;
-  report.text =
-      absl::StrCat(Title(memory.jvm()), ": ", what, ", read ",
-                   render::Duration(TimeUtil::DurationToNanoseconds(memory.age())), " ago\n\n");
+std::string MemoryRate(double bytes_per_second) {
+  return bytes_per_second >= 1 << 20 ? render::Bytes(std::llround(bytes_per_second)) + "/s"
+         : bytes_per_second * 60 >= 1 << 20
+             ? render::Bytes(std::llround(bytes_per_second * 60)) + "/min"
+             : render::Bytes(std::llround(bytes_per_second * 3600)) + "/h";
+}
+
+std::string MemoryOutlook(const v1::GetMemoryResponse& memory) {
+  const v1::ResidentMemory& resident = memory.resident();
+  std::string text = "Peak RSS: " + render::Bytes(resident.peak_rss_bytes());
+  absl::StrAppend(
+      &text,
+      resident.swap_bytes() != 0 ? "; swapped out: " + render::Bytes(resident.swap_bytes()) : "",
+      "\n");
+  if (resident.has_malloc_time()) {
+    using google::protobuf::util::TimeUtil;
+    const int64_t age_ns =
+        TimeUtil::DurationToNanoseconds(resident.time() - resident.malloc_time());
+    if (age_ns > 2'000'000'000)
+      absl::StrAppend(&text, "What libraries have freed in the last ", render::Duration(age_ns),
+                      " still counts as in use; --refresh settles that\n");
+  }
+  if (memory.has_container()) {
+    const v1::ContainerMemory& container = memory.container();
+    absl::StrAppend(&text, "Container: ", render::Bytes(container.used_bytes()), " used",
+                    container.has_limit_bytes() ? " of " + render::Bytes(container.limit_bytes())
+                                                : " with no limit",
+                    ", of which ", render::Bytes(container.page_cache_bytes()), " is page cache\n");
+  }
+  for (const v1::MemoryGrowth& growth : memory.growth()) {
+    absl::StrAppend(&text, "GROWING: ", render::Printable(growth.name()),
+                    growth.use() == v1::MEMORY_USE_JAVA_HEAP ? " after collections" : "", ", by ",
+                    MemoryRate(growth.bytes_per_second()), " (",
+                    render::Bytes(growth.grown_bytes()), " in ",
+                    render::Duration(render::LengthNs(growth.range())), ")\n");
+  }
+  if (memory.growth().empty())
+    absl::StrAppend(&text, "No steady growth in ", render::Span(memory.range()), "\n");
+  if (memory.has_time_left()) {
+    absl::StrAppend(&text, "At that rate ",
+                    memory.limit() == v1::MEMORY_LIMIT_JAVA_HEAP
+                        ? "the heap is full"
+                        : "the container reaches its limit",
+                    " in ", MemoryDuration(memory.time_left()), "\n");
+  }
+  return text;
+}
+
+void AddMemoryAdvice(const v1::GetMemoryResponse& memory, MemoryTables& tables) {
   if (!memory.stale().empty())
-    report.notes.push_back("these figures are not being renewed: " + memory.stale());
-  return report;
+    tables.AddNote("the figures of native memory tracking are not being renewed: " +
+                   memory.stale());
+  if (!memory.has_summary())
+    tables.AddNote("no native memory tracking, which tells the JVM's malloc from libraries': " +
+                   memory.no_summary());
+  if (HasEnded(memory.jvm())) return;
+  for (const v1::MemoryGrowth& growth : memory.growth()) {
+    const bool is_heap =
+        growth.use() == v1::MEMORY_USE_JAVA_HEAP || growth.use() == v1::MEMORY_USE_DIRECT_BUFFERS;
+    if (is_heap || growth.use() == v1::MEMORY_USE_NATIVE_MALLOC ||
+        growth.use() == v1::MEMORY_USE_MALLOC) {
+      tables.AddNote(absl::StrCat("to see who allocates it: jvmtap memory allocations ",
+                                  memory.jvm().id().substr(0, 8), is_heap ? "" : " --native",
+                                  " --for 30s"));
+    }
+  }
 }
 
-render::Report Summary(const v1::GetMemoryResponse& memory, const std::string& what) {
-  render::Report report = Heading(memory, what);
-  report.table.columns = {{"category"}, {"committed", Unit::kBytes}, {"reserved", Unit::kBytes}};
-  const auto add = [&](const v1::MemoryCategory& category) {
-    report.table.rows.push_back(
-        {category.name(), category.committed_bytes(), category.reserved_bytes()});
-  };
-  add(memory.summary().total());
-  std::ranges::for_each(memory.summary().categories(), add);
-  return report;
-}
-
-template <typename Request>
-Request Labelled(const Invocation& invocation) {
-  const std::vector<std::string>& words = invocation.Values("JVM_AND_LABEL");
-  if (words.empty() || words.size() > 2)
-    throw UsageError("give a JVM and a label, or just a label where there is only one JVM");
-  Request request;
-  if (words.size() == 2) request.set_jvm(words.front());
-  request.set_label(words.back());
-  return request;
-}
-
-absl::Status Show(const Invocation& invocation) {
+absl::Status ShowMemory(const Invocation& invocation) {
   v1::GetMemoryRequest request;
   request.set_jvm(invocation.Value("JVM"));
+  *request.mutable_range() = invocation.Range("--since", "--until");
+  MemoryTables tables(invocation);
+  if (invocation.Has("--refresh")) {
+    v1::RefreshMemoryRequest refresh;
+    refresh.set_jvm(request.jvm());
+    if (const auto done = invocation.Call<v1::RefreshMemoryResponse>(refresh); !done.ok())
+      return done.status();
+  }
+  if (invocation.Has("--against")) {
+    v1::DiffMemoryRequest diff;
+    diff.set_jvm(request.jvm());
+    diff.set_against_jvm(invocation.Value("--against"));
+    *diff.mutable_range() = request.range();
+    return PrintMemoryDiff(invocation, diff);
+  }
   const auto reply = invocation.Call<v1::GetMemoryResponse>(request);
   if (!reply.ok()) return reply.status();
-  invocation.Print(Summary(*reply, "native memory"), *reply, &reply->jvm());
-  return absl::OkStatus();
-}
-
-absl::Status Baseline(const Invocation& invocation) {
-  const auto request = Labelled<v1::CreateBaselineRequest>(invocation);
-  const auto reply = invocation.Call<v1::CreateBaselineResponse>(request);
-  if (!reply.ok()) return reply.status();
-  const v1::GetMemoryResponse& memory = reply->memory();
-  render::Report report = Summary(memory, "");
-  report.text = absl::StrCat(
-      Title(memory.jvm()), ": saved baseline '", render::Printable(request.label()), "' with ",
-      render::Bytes(memory.summary().total().committed_bytes()), " committed\n");
-  report.show_table = false;
-  invocation.Print(report, *reply, &memory.jvm());
-  return absl::OkStatus();
-}
-
-absl::Status Diff(const Invocation& invocation) {
-  const auto request = Labelled<v1::DiffMemoryRequest>(invocation);
-  // So that what has just happened shows. If the JVM is paused or gone, or the caller may only
-  // read, the last reading serves, and the answer gives its age.
-  v1::RefreshMemoryRequest refresh;
-  refresh.set_jvm(request.jvm());
-  Client(invocation.server, absl::Milliseconds(500))
-      .Call<v1::RefreshMemoryResponse>(refresh)
-      .IgnoreError();
-  const auto reply = invocation.Call<v1::DiffMemoryResponse>(request);
-  if (!reply.ok()) return reply.status();
-
-  const v1::MemorySummary& now = reply->memory().summary();
-  const int64_t elapsed_ns = TimeUtil::TimestampToNanoseconds(now.time()) -
-                             TimeUtil::TimestampToNanoseconds(reply->baseline().time());
-  render::Report report =
-      Heading(reply->memory(), absl::StrCat("native memory in the ", render::Duration(elapsed_ns),
-                                            " since '", render::Printable(request.label()), "'"));
-  report.table.columns = {{"category"},
-                          {"committed", Unit::kBytes},
-                          {"committed_change", Unit::kBytesChange},
-                          {"reserved", Unit::kBytes},
-                          {"reserved_change", Unit::kBytesChange}};
-  const auto add = [&](const v1::MemoryCategory& size, const v1::MemoryCategory& change) {
-    report.table.rows.push_back({change.name(), size.committed_bytes(), change.committed_bytes(),
-                                 size.reserved_bytes(), change.reserved_bytes()});
-  };
-  add(now.total(), reply->total_change());
-  for (const v1::MemoryCategory& change : reply->changes()) {
-    const bool changed = change.committed_bytes() != 0 || change.reserved_bytes() != 0;
-    if (!changed && invocation.format == render::Format::kTable) continue;
-    const auto size = std::ranges::find(now.categories(), change.name(), &v1::MemoryCategory::name);
-    add(size != now.categories().end() ? *size : v1::MemoryCategory(), change);
+  tables.AddText(
+      absl::StrCat(Title(reply->jvm()), ": memory, read ", MemoryDuration(reply->age()), " ago\n"));
+  if (reply->has_resident()) {
+    tables.AddResident(reply->resident(), nullptr);
+    tables.AddText(MemoryOutlook(*reply));
   }
-  invocation.Print(report, *reply, &reply->memory().jvm());
-  return absl::OkStatus();
+  if (reply->has_summary()) tables.AddCategories(reply->summary(), nullptr);
+  AddMemoryAdvice(*reply, tables);
+  return tables.Print(*reply, reply->jvm());
 }
 
 }  // namespace
 
 Command MemoryCommand() {
-  const Option words{"JVM_AND_LABEL", "",
-                     "The JVM, which is optional where there is only one, and the baseline's label",
-                     true};
+  std::vector<Command> subcommands = MemoryBaselineCommands();
+  subcommands.push_back(MemoryAllocationsCommand());
   return {"memory",
-          "Show the JVM's native memory by category, and how it has changed",
-          {JvmArgument()},
-          "  jvmtap memory shop\n  jvmtap memory baseline shop morning\n  jvmtap memory diff shop "
-          "morning\n",
-          Show,
-          {{"baseline",
-            "Save the present figures under a label",
-            {words},
-            "  jvmtap memory baseline shop morning\n",
-            Baseline},
-           {"diff",
-            "Show what has changed since a baseline",
-            {words},
-            "  jvmtap memory diff shop morning\n",
-            Diff}}};
+          "Show where the JVM's memory went, and what is growing",
+          {JvmArgument(),
+           SinceOption(),
+           UntilOption(),
+           ShowTableOption(),
+           {"--against", "JVM", "Show the difference from another JVM, such as an earlier release"},
+           {"--refresh", "", "Have the agent take all readings first, which briefly locks malloc"}},
+          "  jvmtap memory shop\n  jvmtap memory shop --against shop-old\n  jvmtap memory diff "
+          "shop --since 1h\n"
+          "  jvmtap memory baseline shop morning\n  jvmtap memory diff shop morning\n  jvmtap "
+          "memory allocations shop --for 30s\n",
+          ShowMemory,
+          subcommands};
 }
 
 }  // namespace jvmtap::cli

@@ -6,6 +6,9 @@
 
 namespace jvmtap::daemon {
 
+void AddBaselineCalls(Registry& registry, Calls& calls);
+
+// All of them.
 void AddMemoryCalls(Registry& registry, Calls& calls);
 
 }  // namespace jvmtap::daemon

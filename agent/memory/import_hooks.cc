@@ -1,0 +1,153 @@
+#include "agent/memory/import_hooks.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+
+#include "agent/memory/address_space.h"
+
+namespace jvmtap::agent {
+namespace {
+
+std::vector<dl_phdr_info> LoadedLibraries(std::vector<std::string>& paths) {
+  struct Found {
+    std::vector<dl_phdr_info> libraries;
+    std::vector<std::string>& paths;
+  } found{{}, paths};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* data) {
+        // An exception must not pass through the loader.
+        try {
+          static_cast<Found*>(data)->paths.emplace_back(
+              library->dlpi_name != nullptr ? library->dlpi_name : "");
+          static_cast<Found*>(data)->libraries.push_back({library->dlpi_addr, nullptr,
+                                                          library->dlpi_phdr, library->dlpi_phnum,
+                                                          0, 0, 0, nullptr});
+          return 0;
+        } catch (const std::bad_alloc&) {
+          return 1;
+        }
+      },
+      &found);
+  return found.libraries;
+}
+
+bool Holds(const dl_phdr_info& library, const void* pointer) {
+  return std::ranges::any_of(
+      std::span(library.dlpi_phdr, library.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+        return segment.p_type == PT_LOAD &&
+               reinterpret_cast<uintptr_t>(pointer) - library.dlpi_addr - segment.p_vaddr <
+                   segment.p_memsz;
+      });
+}
+
+// These allocate with locks held that a thread must not take into the JVM.
+bool IsRuntime(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  constexpr std::array kPrefixes = {"libjvm.",    "libc.",  "libc-", "ld-",
+                                    "libpthread", "libdl.", "libdl-"};
+  return std::ranges::any_of(kPrefixes,
+                             [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+void Overwrite(void** address, void* value, bool read_only) {
+  void* const page =
+      reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) / PageBytes() * PageBytes());
+  if (read_only && mprotect(page, PageBytes(), PROT_READ | PROT_WRITE) != 0) return;
+  __atomic_store_n(address, value, __ATOMIC_RELEASE);
+  if (read_only) mprotect(page, PageBytes(), PROT_READ);
+}
+
+}  // namespace
+
+void ImportHooks::Install() {
+  // The loader lists a library before it has relocated it. Opening it waits for that.
+  std::vector<std::string> paths;
+  LoadedLibraries(paths);
+  for (const std::string& path : paths) {
+    if (std::ranges::count(libraries_, path, &Library::path) != 0) continue;
+    if (void* handle = dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_NOLOAD))
+      libraries_.push_back({path, handle, false});
+  }
+  paths.clear();
+  std::vector<dl_phdr_info> loaded = LoadedLibraries(paths);
+  for (size_t i = 0; i < loaded.size(); ++i) {
+    const auto library = std::ranges::find(libraries_, paths[i], &Library::path);
+    if (library == libraries_.end() || std::exchange(library->scanned, true)) continue;
+    loaded[i].dlpi_name = paths[i].c_str();
+    if (!Holds(loaded[i], reinterpret_cast<void*>(&Overwrite)))
+      FindSlots(loaded[i], library->handle);
+  }
+  // Any other value is another profiler's.
+  for (Slot& slot : slots_) {
+    void* const now = __atomic_load_n(slot.address, __ATOMIC_RELAXED);
+    if (now == slot.before || now == slot.hook->original)
+      Overwrite(slot.address, slot.replacement, slot.read_only);
+  }
+}
+
+void ImportHooks::FindSlots(const dl_phdr_info& library, void* handle) {
+  const uintptr_t base = library.dlpi_addr;
+  std::array<uintptr_t, DT_JMPREL + 1> dynamic{};
+  uintptr_t read_only_start = 0;
+  uintptr_t read_only_end = 0;
+  for (const ElfW(Phdr) & segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
+    if (segment.p_type == PT_GNU_RELRO) {
+      read_only_start = (base + segment.p_vaddr) / PageBytes() * PageBytes();
+      read_only_end = (base + segment.p_vaddr + segment.p_memsz) / PageBytes() * PageBytes();
+    }
+    if (segment.p_type != PT_DYNAMIC) continue;
+    for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(base + segment.p_vaddr);
+         entry->d_tag != DT_NULL; ++entry) {
+      if (static_cast<size_t>(entry->d_tag) < dynamic.size())
+        dynamic[entry->d_tag] = entry->d_un.d_val;
+    }
+  }
+  // glibc adds the base to these addresses, and musl does not.
+  const auto address_of = [&](int tag) {
+    return dynamic[tag] < base ? dynamic[tag] + base : dynamic[tag];
+  };
+  const auto* symbols = reinterpret_cast<const ElfW(Sym)*>(address_of(DT_SYMTAB));
+  const bool is_runtime = IsRuntime(library.dlpi_name);
+  for (const auto& [table, size] :
+       {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
+    for (const ElfW(Rela) & relocation :
+         std::span(reinterpret_cast<const ElfW(Rela)*>(address_of(table)),
+                   dynamic[size] / sizeof(ElfW(Rela)))) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      const char* name = reinterpret_cast<const char*>(address_of(DT_STRTAB) + symbol.st_name);
+      const auto hook = std::ranges::find(hooks_, std::string_view(name), &ImportHook::name);
+      if (hook == hooks_.end()) continue;
+      const uintptr_t address = base + relocation.r_offset;
+      const bool is_import = symbol.st_shndx == SHN_UNDEF;
+      Slot slot{reinterpret_cast<void**>(address), &*hook,
+                is_runtime || !is_import ? hook->runtime_replacement : hook->replacement,
+                *reinterpret_cast<void**>(address),
+                address >= read_only_start && address < read_only_end};
+      // An import that is not bound yet points into its own library. Where that library's own
+      // dependencies offer another allocator, it may come to use that one, and so has to wait.
+      const bool is_unbound = is_import && Holds(library, slot.before);
+      if (slot.replacement == nullptr || (slot.before != hook->original && !is_unbound)) continue;
+      if (is_unbound && dlsym(handle, name) != hook->original) slot.before = hook->original;
+      slots_.push_back(slot);
+    }
+  }
+}
+
+void ImportHooks::Remove() {
+  for (const Slot& slot : slots_) {
+    if (__atomic_load_n(slot.address, __ATOMIC_RELAXED) == slot.replacement)
+      Overwrite(slot.address, slot.before, slot.read_only);
+  }
+  slots_.clear();
+  for (const Library& library : libraries_) dlclose(library.handle);
+  libraries_.clear();
+}
+
+}  // namespace jvmtap::agent

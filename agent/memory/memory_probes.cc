@@ -1,0 +1,158 @@
+#include "agent/memory/memory_probes.h"
+
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+#include <stdexcept>
+#include <utility>
+
+#include "agent/jvm/references.h"
+#include "agent/trace/clock.h"
+#include "jvmtap/wire/v1/fields.h"
+
+namespace jvmtap::agent {
+namespace {
+
+constexpr size_t kAnswerPartBytes = 128 << 10;
+constexpr size_t kMaxErrands = 64;
+
+}  // namespace
+
+MemoryProbes::MemoryProbes(JavaVM* vm, jvmtiEnv* jvmti, Trace& trace, StackRecorder& stacks,
+                           const Internals& internals, int java_major, Mailbox& mailbox)
+    : vm_(vm),
+      jvmti_(jvmti),
+      trace_(trace),
+      internals_(internals),
+      mailbox_(mailbox),
+      pools_(jvmti, internals.management, java_major, mailbox),
+      tracking_(internals.management, java_major),
+      resident_(landmarks_),
+      heap_(vm, trace, stacks, java_major, mailbox),
+      malloc_(vm, jvmti, stacks, landmarks_, mailbox),
+      worker_(bell_, trace.statistics, [this](JNIEnv* jni) { return Work(jni); }) {}
+
+void MemoryProbes::Start(JNIEnv* jni, bool at_jvm_start) {
+  // Wherever the management table may be used, so may other internals.
+  landmarks_.why_not = internals_.management.why_not;
+  if (Local<jthread> current(jni);
+      landmarks_.why_not.empty() && jvmti_->GetCurrentThread(current.out()) == JVMTI_ERROR_NONE) {
+    try {
+      const VmStructs structs(vm_);
+      landmarks_.value.emplace(structs, JavaThreadLayout(structs, jni, current.get()), jni);
+    } catch (const std::runtime_error& error) {
+      landmarks_.why_not = error.what();
+    }
+  }
+  if (at_jvm_start) resident_.NoteJvmStart();
+  mailbox_.SetShortfall(fields::Feature::FEATURE_RESIDENT_MEMORY, landmarks_.why_not);
+  mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_ALLOCATIONS, landmarks_.why_not);
+  mailbox_.SetShortfall(fields::Feature::FEATURE_HEAP_ALLOCATIONS, heap_.why_not());
+  worker_.Start(jvmti_, jni, "jvmtap memory");
+}
+
+void MemoryProbes::Poll(JNIEnv* /*jni*/) {
+  const uint64_t connection = Connection();
+  if (std::exchange(announced_connection_, connection) != connection) bell_.Ring();
+  for (Command& command : mailbox_.TakeCommands(fields::Command::COMMAND_READ_NATIVE_MEMORY)) {
+    const std::lock_guard lock(mutex_);
+    if (waiting_.size() + done_.size() < kMaxErrands)
+      waiting_.push_back({std::move(command), connection});
+    bell_.Ring();
+  }
+}
+
+int64_t MemoryProbes::Work(JNIEnv* jni) {
+  const bool wanted = mailbox_.Wanted(fields::Feature::FEATURE_NATIVE_MEMORY);
+  if (const uint64_t connection = Connection();
+      std::exchange(connection_, connection) != connection || !wanted) {
+    heap_.Drop(jni);
+    malloc_.Drop(jni);
+    resident_.Forget();
+    reading_due_ns_ = 0;
+  }
+  if (!wanted) return NowNs() + kSecondNs;
+  for (std::unique_lock lock(mutex_); !waiting_.empty();) {
+    Errand errand = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    if (errand.connection == Connection()) CarryOut(jni, errand);
+    lock.lock();
+    done_.push_back(std::move(errand));
+    trace_.sender_bell.Ring();
+  }
+  if (NowNs() >= reading_due_ns_) Read(jni, false);
+  return std::min({reading_due_ns_, heap_.Poll(jni), malloc_.Poll(jni)});
+}
+
+void MemoryProbes::CarryOut(JNIEnv* jni, Errand& errand) {
+  namespace tasks = fields::MemoryTask;
+  uint32_t task = 0;
+  for (protozero::pbf_reader request(errand.command.argument); request.next();) {
+    if (request.tag_and_type() ==
+        protozero::tag_and_type(fields::MemoryRequest::task, protozero::pbf_wire_type::varint)) {
+      task = request.get_uint32();
+    } else if (request.tag_and_type() ==
+               protozero::tag_and_type(fields::MemoryRequest::token,
+                                       protozero::pbf_wire_type::varint)) {
+      errand.token = request.get_uint64();
+    } else {
+      request.skip();
+    }
+  }
+  if (task == tasks::MEMORY_TASK_UNSPECIFIED) {
+    Read(jni, true);
+  } else if (task == tasks::MEMORY_TASK_DETAIL) {
+    errand.output = tracking_.ReadDetail(jni);
+  } else if (task == tasks::MEMORY_TASK_LIVE_CLASSES || task == tasks::MEMORY_TASK_ALL_CLASSES) {
+    errand.output = tracking_.CountClasses(jni, task == tasks::MEMORY_TASK_ALL_CLASSES);
+  } else if (task == tasks::MEMORY_TASK_SAMPLE_HEAP || task == tasks::MEMORY_TASK_SAMPLE_NATIVE) {
+    AllocationSampler& sampler =
+        task == tasks::MEMORY_TASK_SAMPLE_HEAP ? static_cast<AllocationSampler&>(heap_) : malloc_;
+    sampler.Stop(jni);
+    if (errand.command.seconds != 0)
+      errand.output.refusal = sampler.Start(jni, NowNs() + errand.command.seconds * kSecondNs);
+  } else {
+    errand.output.refusal = "this JVM's agent is too old for that: restart it with a newer one";
+  }
+}
+
+// The daemon sets the JVM's own figures against the resident pages, so they go in one frame.
+void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
+  reading_due_ns_ = NowNs() + kSecondNs;
+  FrameBuilder frame;
+  if (on_command || tracking_.IsDue())
+    mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY,
+                          tracking_.ReadSummary(jni, frame));
+  if (on_command || resident_.IsDue()) {
+    pools_.Read(jni, on_command, frame);
+    mailbox_.SetShortfall(fields::Feature::FEATURE_RESIDENT_MEMORY,
+                          resident_.Read(on_command, frame));
+  }
+  mailbox_.Post(frame.bytes());
+}
+
+void MemoryProbes::AddTo(FrameBuilder& frame, bool /*is_tick*/) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(done_, [&](const Errand& errand) { return errand.connection != Connection(); });
+  if (done_.empty()) return;
+  Errand& errand = done_.front();
+  std::string_view part = std::string_view(errand.output.text).substr(errand.sent_bytes);
+  part = part.substr(0, std::min(part.find('\n', kAnswerPartBytes), 2 * kAnswerPartBytes));
+  errand.sent_bytes += part.size();
+  FrameBuilder answer;
+  protozero::pbf_writer writer = answer.writer();
+  writer.add_uint64(fields::MemoryAnswer::token, errand.token);
+  writer.add_bytes(fields::MemoryAnswer::text, part.data(), part.size());
+  writer.add_bytes(fields::MemoryAnswer::refusal, errand.output.refusal);
+  FrameBuilder memory;
+  memory.AddMessage(fields::MemoryFields::answer, answer);
+  frame.AddMessage(fields::AgentFrame::memory, memory);
+  if (errand.sent_bytes == errand.output.text.size()) {
+    // That goes in a later frame, behind all that the worker has posted.
+    mailbox_.Complete({errand.command});
+    done_.pop_front();
+  }
+  trace_.sender_bell.Ring();
+}
+
+}  // namespace jvmtap::agent

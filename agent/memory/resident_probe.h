@@ -1,0 +1,44 @@
+// Ships where the resident pages are, as often as RSS changes and the cost allows, and seldom what
+// the allocator says. It does not enter the JVM. One worker thread calls.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "agent/hotspot/internals.h"
+#include "agent/hotspot/landmarks.h"
+#include "agent/link/frame_builder.h"
+#include "agent/memory/address_space.h"
+
+namespace jvmtap::agent {
+
+class ResidentProbe {
+ public:
+  explicit ResidentProbe(const Internal<Landmarks>& landmarks);
+
+  // To be called as the JVM starts, when all anonymous memory is still its own.
+  void NoteJvmStart();
+  // Makes a reading due.
+  void Forget() { read_ns_ = 0; }
+
+  bool IsDue() const;
+  // Adds the reading to the frame, or returns why there is none. With `in_full` the allocator is
+  // asked even if it has been asked lately.
+  std::string Read(bool in_full, FrameBuilder& frame);
+
+ private:
+  void AddAllocatorTotals(FrameBuilder& memory);
+
+  const Internal<Landmarks>& landmarks_;
+  // Empty if malloc is glibc's.
+  const std::string other_allocator_;
+  std::vector<Mapping> startup_;
+  // Of the last reading.
+  int64_t read_ns_ = 0;
+  int64_t cost_ns_ = 0;
+  int64_t rss_bytes_ = 0;
+  int64_t allocator_due_ns_ = 0;
+};
+
+}  // namespace jvmtap::agent

@@ -1,0 +1,185 @@
+#include "daemon/serve/memory_readings.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "daemon/memory/baselines.h"
+#include "daemon/memory/growth.h"
+#include "daemon/memory/memory_uses.h"
+#include "daemon/serve/replies.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+// Detail and histograms of a large JVM take many seconds.
+constexpr absl::Duration kMemoryPausePatience = absl::Seconds(60);
+constexpr absl::Duration kMemoryPatience = absl::Seconds(9);
+
+// The JVM's own counters as of a time.
+class OwnFigures {
+ public:
+  OwnFigures(const Jvm& jvm, int64_t time_ns)
+      : readings_(jvm.counters.Read({time_ns, time_ns}, [](const std::string& name) {
+          return name.starts_with("jvmtap.");
+        })) {}
+
+  std::optional<int64_t> operator[](const std::string& name) const {
+    const v1::Counter* counter = readings_.Find("jvmtap." + name);
+    return counter != nullptr ? std::optional(counter->number()) : std::nullopt;
+  }
+  int64_t time_ns() const { return readings_.covered.until_ns; }
+
+ private:
+  CounterReadings readings_;
+};
+
+void AddPastResident(const OwnFigures& past, v1::ResidentMemory& resident) {
+  resident.set_rss_bytes(*past[kRssCounter]);
+  resident.set_peak_rss_bytes(past[kPeakRssCounter].value_or(0));
+  resident.set_swap_bytes(past[kSwapCounter].value_or(0));
+  for (int number = 1; number <= v1::MemoryUse_MAX; ++number) {
+    const auto use = static_cast<v1::MemoryUse>(number);
+    const std::optional<int64_t> bytes = past[CounterOfUse(use)];
+    if (!bytes) continue;
+    v1::ResidentRow& row = *resident.add_rows();
+    row.set_use(use);
+    row.set_name(NameOfUse(use));
+    row.set_resident_bytes(*bytes);
+  }
+}
+
+// Counters have lost the categories' spelling, so that is taken from the newest summary.
+void AddPastSummary(const OwnFigures& past, const v1::MemorySummary& newest,
+                    v1::MemorySummary& summary) {
+  const auto fill = [&](const std::string& name, v1::MemoryCategory& category) {
+    category.set_name(name);
+    category.set_committed_bytes(past[CountersOfCategory(name) + "committed_bytes"].value_or(0));
+    category.set_reserved_bytes(past[CountersOfCategory(name) + "reserved_bytes"].value_or(0));
+  };
+  fill("Total", *summary.mutable_total());
+  for (const v1::MemoryCategory& category : newest.categories())
+    fill(category.name(), *summary.add_categories());
+  summary.set_class_count(*past[kClassCountCounter]);
+  summary.set_thread_count(past[kThreadCountCounter].value_or(0));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> AskAboutMemory(Jvm& jvm, wire::v1::MemoryTask task, uint32_t seconds) {
+  wire::v1::MemoryRequest request;
+  request.set_task(task);
+  {
+    const absl::MutexLock lock(&jvm.mutex);
+    request.set_token(++jvm.memory.last_token);
+    jvm.memory.answers[request.token()];
+  }
+  wire::v1::DaemonFrame frame;
+  frame.set_command(wire::v1::COMMAND_READ_NATIVE_MEMORY);
+  frame.set_seconds(seconds);
+  frame.set_argument(request.SerializeAsString());
+  const bool pauses = task == wire::v1::MEMORY_TASK_DETAIL ||
+                      task == wire::v1::MEMORY_TASK_LIVE_CLASSES ||
+                      task == wire::v1::MEMORY_TASK_ALL_CLASSES;
+  const absl::Status status =
+      jvm.Command(std::move(frame), pauses ? kMemoryPausePatience : kMemoryPatience);
+  const absl::MutexLock lock(&jvm.mutex);
+  MemoryState::Answer answer = std::move(jvm.memory.answers.extract(request.token()).mapped());
+  if (!status.ok()) return status;
+  if (!answer.refusal.empty())
+    return absl::FailedPreconditionError(jvm.identity().name() + ": " + answer.refusal);
+  return std::move(answer.text);
+}
+
+absl::StatusOr<v1::Baseline> MemoryAt(Jvm& jvm, int64_t time_ns) {
+  v1::Baseline latest = Baselines(jvm.documents).Latest();
+  if (!latest.has_time())
+    return NoData(jvm, "memory data", wire::v1::FEATURE_RESIDENT_MEMORY,
+                  absl::UnavailableError("none has arrived yet"));
+  if (time_ns >= jvm.now_ns()) return latest;
+  OwnFigures past(jvm, time_ns);
+  if (!past[kRssCounter]) {
+    return absl::OutOfRangeError("no memory data for " + jvm.identity().name() +
+                                 " from as early as that");
+  }
+  v1::Baseline figures;
+  *figures.mutable_time() = ToRange(jvm, {past.time_ns(), past.time_ns()}).until();
+  AddPastResident(past, *figures.mutable_resident());
+  *figures.mutable_resident()->mutable_time() = figures.time();
+  if (past[kClassCountCounter]) {
+    AddPastSummary(past, latest.summary(), *figures.mutable_summary());
+    *figures.mutable_summary()->mutable_time() = figures.time();
+  }
+  return figures;
+}
+
+int64_t EarliestMemoryNs(const Jvm& jvm) {
+  // The first readings may lack the rows, which come from another of the agent's threads.
+  for (const std::string& counter :
+       {CounterOfUse(v1::MEMORY_USE_JAVA_HEAP), std::string(kRssCounter)}) {
+    const CounterSeries series =
+        jvm.counters.Series({INT64_MIN, INT64_MAX}, INT32_MAX,
+                            [&](const std::string& name) { return name == "jvmtap." + counter; });
+    for (const auto& [name, numbers] : series.numbers) {
+      const auto first = std::ranges::find_if(numbers, &std::optional<int64_t>::has_value);
+      if (first != numbers.end()) return series.times_ns[first - numbers.begin()];
+    }
+  }
+  return jvm.now_ns();
+}
+
+std::string WhyNoFreshSummary(const Jvm& jvm) {
+  const std::string reason = jvm.Unavailable(wire::v1::FEATURE_NATIVE_MEMORY);
+  return reason.empty() && jvm.connected() ? std::string(jvm.memory.summary_status.message())
+                                           : reason;
+}
+
+void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse& reply) {
+  const OwnFigures figures(jvm, range.until_ns);
+  if (const std::optional<int64_t> used = figures["cgroup.memory.used_bytes"]) {
+    v1::ContainerMemory& container = *reply.mutable_container();
+    container.set_used_bytes(*used);
+    container.set_page_cache_bytes(std::min(*used, figures[kPageCacheCounter].value_or(0)));
+    if (const std::optional<int64_t> limit = figures["cgroup.memory.limit_bytes"])
+      container.set_limit_bytes(*limit);
+  }
+  const CounterSeries series = jvm.counters.Series(range, INT32_MAX, [](const std::string& name) {
+    return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
+  });
+  if (series.times_ns.empty()) return;
+  *reply.mutable_range() = ToRange(jvm, {series.times_ns.front(), series.times_ns.back()});
+  for (int number = 1; number <= v1::MemoryUse_MAX; ++number) {
+    const auto use = static_cast<v1::MemoryUse>(number);
+    // A healthy heap's resident size grows too, as garbage reaches more of its pages.
+    const auto numbers = series.numbers.find(
+        "jvmtap." + (use == v1::MEMORY_USE_JAVA_HEAP ? kHeapAfterGcCounter : CounterOfUse(use)));
+    if (numbers == series.numbers.end()) continue;
+    std::vector<SizeAt> sizes;
+    for (size_t i = 0; i < series.times_ns.size(); ++i) {
+      if (numbers->second[i])
+        sizes.push_back({series.times_ns[i] - jvm.start_ns(), *numbers->second[i]});
+    }
+    const std::optional<Trend> trend = FindTrend(sizes, use, reply.resident().rss_bytes());
+    if (!trend) continue;
+    v1::MemoryGrowth& growth = *reply.add_growth();
+    growth.set_use(use);
+    growth.set_name(NameOfUse(use));
+    growth.set_bytes_per_second(trend->bytes_per_second);
+    growth.set_grown_bytes(trend->grown_bytes);
+    *growth.mutable_range() = ToRange(
+        jvm, {jvm.start_ns() + trend->stretch.since_ns, jvm.start_ns() + trend->stretch.until_ns});
+  }
+  std::stable_sort(
+      reply.mutable_growth()->begin(), reply.mutable_growth()->end(),
+      [](const auto& a, const auto& b) { return a.bytes_per_second() > b.bytes_per_second(); });
+  std::optional<HeapRoom> heap;
+  if (const std::optional<int64_t> largest = figures["heap.max_bytes"]) {
+    heap = {*largest - figures[kHeapAfterGcCounter].value_or(0),
+            std::max<int64_t>(
+                0, *largest - figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)].value_or(0))};
+  }
+  SetTimeLeft(heap, reply);
+}
+
+}  // namespace jvmtap::daemon
