@@ -1,18 +1,20 @@
-cc_binary(
+load("//bazel:folder.bzl", "folder_binary")
+
+folder_binary(
     name = "jvmtapd",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    apart = ["flags.cc"],
     visibility = [
         "//:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/access",
         "//daemon/api",
         "//daemon/discovery",
+        "//daemon/http",
         "//daemon/ingest",
         "//daemon/jvm",
+        "//daemon/metrics",
         "//daemon/serve",
         "//proto:conventions",
         "@system//:absl",

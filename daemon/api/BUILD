@@ -7,10 +7,13 @@ folder_library(
         "//test:__subpackages__",
     ],
     deps = [
+        "//daemon/access",
         "//daemon/calls",
+        "//proto:api",
         "//proto:health",
         "//proto:services",
         "@system//:absl",
         "@system//:grpc",
+        "@system//:spdlog",
     ],
 )

@@ -1,0 +1,14 @@
+// The limits on streaming calls. Each listener counts its own, so that remote clients cannot use up
+// those of api.sock.
+#pragma once
+
+#include "absl/time/time.h"
+
+namespace jvmtap::daemon {
+
+struct StreamLimits {
+  int at_once = 64;
+  absl::Duration longest = absl::Hours(24);
+};
+
+}  // namespace jvmtap::daemon
