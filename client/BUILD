@@ -15,5 +15,6 @@ cc_library(
         "//proto:services",
         "@system//:absl",
         "@system//:grpc",
+        "@system//:openssl",
     ],
 )

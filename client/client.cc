@@ -42,7 +42,7 @@ std::string WhyUnreachable(absl::string_view message, bool uses_tls) {
   if (says("CERTIFICATE_VERIFY_FAILED") || says("certificate verify failed"))
     return "its certificate has expired or is not from an authority in --tls-ca";
   if (says("Connection refused")) return "the connection was refused: is --listen given there?";
-  const std::string cause(
+  std::string cause(
       message.substr(message.rfind(": ") == absl::string_view::npos ? 0 : message.rfind(": ") + 2));
   if (says("Failed to connect")) return cause;
   return cause + (uses_tls ? " (it may not speak TLS, or want another --tls-cert)"

@@ -1,5 +1,7 @@
 #include "client/server.h"
 
+#include <openssl/pem.h>
+
 #include <algorithm>
 #include <fstream>
 
@@ -48,6 +50,19 @@ absl::Status ReadToken(std::string& path) {
   return absl::OkStatus();
 }
 
+// gRPC would say only that it cannot connect.
+bool KeyFitsCertificate(const Credentials& pem) {
+  using Text = std::unique_ptr<BIO, decltype(&BIO_free)>;
+  const Text certificate_text(BIO_new_mem_buf(pem.tls_cert.c_str(), -1), BIO_free);
+  const Text key_text(BIO_new_mem_buf(pem.tls_key.c_str(), -1), BIO_free);
+  char no_password = '\0';
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      PEM_read_bio_X509(certificate_text.get(), nullptr, nullptr, &no_password), X509_free);
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(key_text.get(), nullptr, nullptr, &no_password), EVP_PKEY_free);
+  return certificate && key && X509_check_private_key(certificate.get(), key.get()) == 1;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadFirstWords(const std::string& path) {
@@ -71,6 +86,10 @@ absl::StatusOr<Credentials> ReadCredentials(Credentials paths) {
   status.Update(ReadPem(paths.tls_cert, "CERTIFICATE"));
   status.Update(ReadPem(paths.tls_key, "PRIVATE KEY"));
   if (!status.ok()) return status;
+  if (!paths.tls_cert.empty() && !KeyFitsCertificate(paths)) {
+    return absl::InvalidArgumentError(
+        "--tls-cert and --tls-key do not belong together, or the key is encrypted");
+  }
   return paths;
 }
 
