@@ -23,6 +23,7 @@ const std::map<std::string, FleetForm>& FleetForms() {
          "--owner-frame", "--pinned", "--waits", "--idle", "--reentry", "--app", "--limit",
          "--depth"}}},
       {"gc", {RunFleetGc, {"JVM", "--since", "--until"}}},
+      {"memory", {RunFleetMemory, {"JVM", "--since", "--until"}}},
       {"diagnose", {RunFleetDiagnose, {"JVM", "--since", "--until"}}}};
   return kForms;
 }

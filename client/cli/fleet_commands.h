@@ -14,6 +14,7 @@ absl::Status ChooseServer(const Command& command, Invocation& invocation);
 
 absl::Status RunFleetLocks(const Invocation& invocation);
 absl::Status RunFleetGc(const Invocation& invocation);
+absl::Status RunFleetMemory(const Invocation& invocation);
 absl::Status RunFleetDiagnose(const Invocation& invocation);
 
 }  // namespace jvmtap::cli

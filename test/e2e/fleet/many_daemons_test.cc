@@ -17,6 +17,12 @@ namespace {
 using ::testing::ContainsRegex;
 using ::testing::UnorderedElementsAreArray;
 
+double ResidentBytesOf(pid_t pid) {
+  double pages = 0;
+  std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> pages >> pages;
+  return pages * getpagesize();
+}
+
 // A daemon on a loopback port, and perhaps a JVM.
 struct Pod {
   Pod() {
@@ -157,6 +163,23 @@ TEST_F(ManyDaemons, LocksAndPausesAreMergedAndTheOddJvmStandsOut) {
   EXPECT_EQ(full->durations().count(), 5);
   EXPECT_THAT(Ask({"gc", "shop", "--all", "--per-jvm", "--format", "csv"}).out,
               ContainsRegex("^name,id,state,pod,server,paused_per_second_ns,"));
+}
+
+TEST_F(ManyDaemons, ResidentMemoryAddsUp) {
+  AddShops();
+  Tell(*pods[2].jvm, "buffer 200");
+  Settle();
+  v1::FleetReport memory;
+  Eventually("the buffer to show", [&] {
+    memory = Report({"memory", "--all"});
+    return memory.members(0).figures().at("resident_bytes") > 200 << 20;
+  });
+  EXPECT_EQ(memory.members(0).server(), pods[2].address);
+  EXPECT_TRUE(memory.members(0).outliers().contains("resident_bytes"));
+  double resident = 0;
+  for (const Pod& pod : pods) resident += ResidentBytesOf(pod.jvm->pid());
+  EXPECT_NEAR(memory.sizes(0).total_bytes(), resident, resident * 0.1);
+  EXPECT_EQ(memory.sizes(0).max_jvm_id(), memory.members(0).jvm().id());
 }
 
 TEST_F(ManyDaemons, ACommandForOneJvmFindsItsDaemon) {
