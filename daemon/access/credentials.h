@@ -26,6 +26,7 @@ struct Caller {
 // Files are empty where they are not given.
 struct CredentialOptions {
   bool has_tls() const { return !certificate.empty(); }
+  bool has_admins() const { return !admin_tokens.empty() || !admin_clients.empty(); }
   bool requires_credential() const {
     return !read_tokens.empty() || !admin_tokens.empty() || !client_ca.empty();
   }

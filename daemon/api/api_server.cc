@@ -181,6 +181,10 @@ class Server final : public ApiServer {
           // So that a certificate is checked again. Calls in progress go on.
           .AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 3'600'000);
     }
+    // A request is received before its caller is known. The margin lets the gate give the reason.
+    const bool has_admins = credentials == nullptr || credentials->options().has_admins();
+    builder.SetMaxReceiveMessageSize(has_admins ? Gate::kLargestImportBytes
+                                                : 2 * Gate::kLargestRequestBytes);
     const int threads = kMaxThreads + backend.streams.at_once;
     server_ =
         builder
@@ -188,7 +192,6 @@ class Server final : public ApiServer {
             // Otherwise a second process could bind the same port and get half the calls.
             .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
             .AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, threads)
-            .SetMaxReceiveMessageSize(Gate::kLargestImportBytes)
             .SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(threads).Resize(kMaxBufferBytes))
             .BuildAndStart();
     if (!started()) return;

@@ -23,6 +23,10 @@ std::optional<std::string> PausedBy(const Gate::Message& request) {
       threads != nullptr && threads->dump()) {
     return threads->jvm();
   }
+  if (const auto* baseline = DynamicCastToGenerated<v1::CreateBaselineRequest>(&request);
+      baseline != nullptr && (baseline->detail() || baseline->classes() != 0)) {
+    return baseline->jvm();
+  }
   return std::nullopt;
 }
 
@@ -57,8 +61,9 @@ absl::Status Gate::Admit(const Method& method, const absl::StatusOr<Caller>& cal
     }
     return status;
   }
-  const size_t limit =
-      method.name() == "ImportBaseline" ? kLargestImportBytes : kLargestRequestBytes;
+  const size_t limit = method.input_type() == v1::ImportBaselineRequest::descriptor()
+                           ? kLargestImportBytes
+                           : kLargestRequestBytes;
   if (request_bytes <= limit) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "the request has ", request_bytes, " bytes, and ", method.name(), " takes at most ", limit));

@@ -84,7 +84,14 @@ HttpReply AnswerProfile(const Calls& calls, const std::string& name, const std::
   const std::string& jvm = parameters["jvm"];
   if (name == "mutex") return LockProfileReply(calls, v1::LOCK_KEY_OWNER_STACK, jvm, seconds);
   if (name == "block") return LockProfileReply(calls, v1::LOCK_KEY_WAITER_STACK, jvm, seconds);
-  return {404, "the profiles are mutex and block\n"};
+  if (name != "heap" && name != "allocs")
+    return {404, "the profiles are mutex, block, heap and allocs\n"};
+  if (seconds != 0)
+    return {400, "a heap profile covers the latest sampling, and takes no seconds\n"};
+  v1::GetAllocationsRequest request;
+  request.set_jvm(jvm);
+  request.set_kind(v1::ALLOCATION_KIND_HEAP);
+  return ProfileReply(calls.Call<v1::GetAllocationsResponse>(request), pprof::HeapProfile);
 }
 
 }  // namespace jvmtap::daemon

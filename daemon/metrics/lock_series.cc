@@ -30,26 +30,24 @@ std::string OwnerName(const v1::LockRow& row) {
 void LockSeries::Fetch(const Calls& calls, const v1::Jvm& jvm, int64_t now_ns) {
   const auto jitter = TimeUtil::MillisecondsToDuration(kJitterMs);
   const auto until = jvm.start_time() + jvm.uptime() - TimeUtil::MillisecondsToDuration(kLagMs);
-  const auto newest = until + TimeUtil::MillisecondsToDuration(2 * kLagMs);
-  // The wall clock has stepped back.
-  if (cursor_ && *cursor_ > newest) cursor_.reset();
-  if (cursor_ && until <= *cursor_ + jitter) return;
+  const auto cursor = jvm.start_time() + counted_;
+  if (available_ && until <= cursor + jitter) return;
 
   v1::QueryLocksRequest request;
   request.set_jvm(jvm.id());
-  *request.mutable_range()->mutable_until() = until;
-  if (cursor_) *request.mutable_range()->mutable_since() = *cursor_ + jitter;
+  *request.mutable_range()->mutable_until() = std::max(until, cursor + jitter);
+  *request.mutable_range()->mutable_since() = cursor + jitter;
   request.add_group_by(v1::LOCK_KEY_LOCK_CLASS);
   request.add_group_by(v1::LOCK_KEY_OWNER_FRAME);
   request.set_page_size(kRowsPerWindow);
   const auto window = calls.Call<v1::QueryLocksResponse>(request);
   available_ = window.ok();
-  if (!window.ok() || !window->has_range()) return;
+  if (!window.ok() || !window->has_range() || until <= cursor + jitter) return;
 
   // Totals are taken from the exact figures. Those of the whole life are needed where the window
   // has been merged with counted seconds, and now and then for waits that arrived late.
-  const bool follows_on = cursor_ && window->range().since() > *cursor_ - jitter &&
-                          window->range().since() < *cursor_ + jitter;
+  const bool follows_on =
+      window->range().since() > cursor - jitter && window->range().since() < cursor + jitter;
   const bool audit = !follows_on || now_ns - audited_ns_ > kAuditIntervalNs;
   request.clear_group_by();
   request.set_histograms(true);
@@ -57,10 +55,10 @@ void LockSeries::Fetch(const Calls& calls, const v1::Jvm& jvm, int64_t now_ns) {
   const auto exact = calls.Call<v1::QueryLocksResponse>(request);
   // Buckets were merged between the two calls; the next scrape catches up.
   if (!exact.ok() || exact->range().until() > window->range().until() + jitter ||
-      (!audit && exact->range().since() < *cursor_ - jitter)) {
+      (!audit && exact->range().since() < cursor - jitter)) {
     return;
   }
-  cursor_ = window->range().until();
+  counted_ = window->range().until() - jvm.start_time();
 
   const Histogram fetched(exact->total().histogram(), exact->total().total_ns());
   const auto advance = [&](auto& counter, auto value) {

@@ -3,8 +3,6 @@
 // thread-safe.
 #pragma once
 
-#include <optional>
-
 #include "daemon/calls/calls.h"
 #include "daemon/metrics/exposition.h"
 #include "daemon/metrics/top_counters.h"
@@ -25,8 +23,9 @@ class LockSeries {
   void Apportion(const v1::QueryLocksResponse& window, TopCounters::Amount increase);
 
   bool available_ = false;
-  // Where the last window ended.
-  std::optional<google::protobuf::Timestamp> cursor_;
+  // How much of the JVM's life has been counted. Unlike a time, it survives a step of the wall
+  // clock.
+  google::protobuf::Duration counted_;
   int64_t audited_ns_ = 0;
   Histogram waits_;
   int64_t count_ = 0;

@@ -96,6 +96,19 @@ void AddFindings(const v1::DiagnoseResponse& diagnosis, JvmSeries& series) {
   }
 }
 
+void AddResidentMemory(const v1::GetMemoryResponse& reply, JvmSeries& series) {
+  for (const v1::ResidentRow& row : reply.resident().rows()) {
+    series.Add({"jvmtap_resident_bytes", "gauge", "Resident memory. The categories add up to RSS."},
+               row.resident_bytes(),
+               Label("category", LabelValueOf(v1::MemoryUse_Name(row.use()), "MEMORY_USE_")));
+  }
+  if (reply.has_time_left()) {
+    series.Add({"jvmtap_memory_time_left_seconds", "gauge",
+                "While memory grows: the time until it reaches a limit."},
+               reply.time_left().seconds());
+  }
+}
+
 void AddNativeMemory(const v1::MemorySummary& summary, JvmSeries& series) {
   const auto add = [&](const std::string& name, const v1::MemoryCategory& category) {
     series.Add({"jvm_native_memory_committed_bytes", "gauge", "Committed, by NMT category."},
@@ -140,6 +153,7 @@ class Scraper::JvmScraper {
     const auto counters = Ask<v1::GetCountersResponse>(calls, jvm, CounterValues::Request());
     if (counters.ok()) AddOwnCounterSeries(CounterValues(*counters), series);
     const auto memory = Ask<v1::GetMemoryResponse>(calls, jvm, v1::GetMemoryRequest());
+    if (memory.ok()) AddResidentMemory(*memory, series);
     locks_.AddTotals(calls, jvm, now_ns, series);
     pauses_.AddTotals(calls, jvm, series);
     if (standard_names && counters.ok()) AddStandardSeries(CounterValues(*counters), series);

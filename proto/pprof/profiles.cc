@@ -59,4 +59,21 @@ std::string LockProfile(const v1::QueryLocksResponse& reply) {
   return profile.Finish();
 }
 
+std::string HeapProfile(const v1::GetAllocationsResponse& reply) {
+  ProfileWriter profile({{"alloc_objects", "count"},
+                         {"alloc_space", "bytes"},
+                         {"inuse_objects", "count"},
+                         {"inuse_space", "bytes"}},
+                        {"space", "bytes"}, reply.profile().interval_bytes());
+  if (reply.profile().has_range()) profile.SetRange(reply.profile().range());
+  for (const v1::AllocationSite& site : reply.profile().sites()) {
+    const std::array<ProfileWriter::Pair, 1> labels = {{{"class", site.class_name()}}};
+    profile.AddSample(
+        site.stack(), "[no stack]",
+        {site.allocated_count(), site.allocated_bytes(), site.live_count(), site.live_bytes()},
+        labels);
+  }
+  return profile.Finish();
+}
+
 }  // namespace jvmtap::pprof

@@ -13,4 +13,7 @@ namespace jvmtap::pprof {
 // the waiters', as in a block profile. The rows' other keys become labels.
 std::string LockProfile(const v1::QueryLocksResponse& reply);
 
+// For allocations on the Java heap or by malloc. An object's class becomes a label.
+std::string HeapProfile(const v1::GetAllocationsResponse& reply);
+
 }  // namespace jvmtap::pprof

@@ -8,6 +8,7 @@ folder_test(
         "//proto:api_sources",
     ],
     deps = [
+        "//daemon/api",
         "//daemon/http",
         "//daemon/metrics",
         "//proto:api",

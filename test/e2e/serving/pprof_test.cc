@@ -61,5 +61,23 @@ TEST_F(Pprof, MutexNamesTheOwnerAndBlockTheWaiter) {
             403);
 }
 
+TEST_F(Pprof, HeapNamesWhatKeepsMemory) {
+  if (jdk.major < 11) GTEST_SKIP() << "heap sampling needs JDK 11";
+  const auto jvm = StartScraped(rig, jdk);
+  rig.Settled();
+  EXPECT_EQ(Get(UrlOf(rig, "/debug/pprof/heap")).status, 409);
+  v1::SampleAllocationsRequest request;
+  request.set_kind(v1::ALLOCATION_KIND_HEAP);
+  request.mutable_duration()->set_seconds(120);
+  rig.Call<v1::SampleAllocationsResponse>(request);
+  for (const char* command : {"churn 200", "keep 60", "gc"}) Tell(*jvm, command);
+  Eventually("the kept memory", [&] {
+    auto in_use = Top("heap", {"-unit=MB"});
+    return in_use["Scraped.keep"] > 35 && in_use["Scraped.keep"] < 90 &&
+           in_use["Scraped.churn"] < 10;
+  });
+  EXPECT_NEAR(Top("heap", {"-unit=MB", "-sample_index=alloc_space"})["Scraped.churn"], 200, 70);
+}
+
 }  // namespace
 }  // namespace jvmtap::rig
