@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the shop under jvmtap, loads it on loopback, and shows what jvmtap found.
-# Arguments: the directory with jvmtap and jvmtapd, and the shop's jar.
+# Arguments: the directory with jvmtap and jvmtapd, the shop's jar, and --dashboard to keep the shop
+# busy behind the dashboard until Ctrl-C.
 set -euo pipefail
 PATH=$(realpath "$1"):$PATH
 jar=$(realpath "$2")
@@ -37,10 +38,21 @@ started+=($!)
 exec 3>"$JVMTAP_DIR/input"
 await "$JVMTAP_DIR/shop.log" '^port'
 
+port=$(sed -n 's/^port //p' "$JVMTAP_DIR/shop.log")
+
+if [[ ${3:-} == --dashboard ]]; then
+  java -cp "$jar" Customers "$port" 16 86400 >/dev/null &
+  started+=($!)
+  jvmtap dashboard --port 0 &
+  started+=($!)
+  wait $!
+  exit
+fi
+
 show jvmtap ps
 show jvmtap memory baseline shop idle
 printf '\nSending requests for 10 s: '
-java -cp "$jar" Customers "$(sed -n 's/^port //p' "$JVMTAP_DIR/shop.log")" 16 10
+java -cp "$jar" Customers "$port" 16 10
 show jvmtap locks shop
 show jvmtap locks shop --by lock-class --limit 4
 show jvmtap counters shop --match 'sun.rt.safepoint*' --match 'sun.gc.collector.0.[int]*'

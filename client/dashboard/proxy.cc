@@ -1,0 +1,116 @@
+#include "client/dashboard/proxy.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "client/dashboard/json.h"
+#include "proto/services.h"
+
+namespace jvmtap::dashboard {
+namespace {
+
+using google::protobuf::Message;
+using google::protobuf::MethodDescriptor;
+
+constexpr absl::Duration kRediscoveryInterval = absl::Seconds(15);
+
+struct ParsedCall {
+  const MethodDescriptor* method;
+  std::unique_ptr<Message> request;
+};
+
+absl::StatusOr<ParsedCall> ParseCall(const std::string& name, const std::string& json) {
+  const auto found = std::ranges::find(ApiMethods(), name, &MethodDescriptor::full_name);
+  if (found == ApiMethods().end() || (*found)->server_streaming())
+    return absl::InvalidArgumentError("the API has no such unary call");
+  const MethodDescriptor* method = *found;
+  std::unique_ptr<Message> request = NewMessage(method->input_type());
+  const auto status = google::protobuf::util::JsonStringToMessage(json, request.get());
+  if (!status.ok()) return absl::InvalidArgumentError(std::string(status.message()));
+  return ParsedCall{method, std::move(request)};
+}
+
+std::string AnswerJson(const std::string& daemon, const char* key, const std::string& value) {
+  return absl::StrCat(R"({"daemon":)", JsonString(daemon), ",\"", key, "\":", value, "}");
+}
+
+std::string Ask(const Client& client, const ParsedCall& call, const Proxy::Present& present) {
+  const std::unique_ptr<Message> reply = NewMessage(call.method->output_type());
+  const absl::Status status = client.Call(*call.request, *reply);
+  if (!status.ok())
+    return AnswerJson(client.address(), "error", JsonString(std::string(status.message())));
+  try {
+    return AnswerJson(client.address(), "reply",
+                      present ? present(*call.request, *reply) : ToJson(*reply));
+  } catch (const std::runtime_error& error) {
+    return AnswerJson(client.address(), "error", JsonString(error.what()));
+  }
+}
+
+}  // namespace
+
+Proxy::Proxy(const std::vector<Server>& servers, FindServers find)
+    : find_(std::move(find)),
+      servers_(servers),
+      fleet_(std::make_shared<fleet::Fleet>(servers)),
+      found_at_(absl::Now()) {}
+
+std::shared_ptr<const fleet::Fleet> Proxy::CurrentFleet() {
+  const std::lock_guard lock(mutex_);
+  return fleet_;
+}
+
+void Proxy::Rediscover() {
+  std::unique_lock lock(mutex_);
+  if (absl::Now() - found_at_ < kRediscoveryInterval) return;
+  found_at_ = absl::Now();
+  lock.unlock();
+  const absl::StatusOr<std::vector<Server>> found = find_();
+  lock.lock();
+  // A list that is being rewritten is no reason to forget the daemons.
+  if (!found.ok() || std::ranges::equal(*found, servers_, {}, &Server::address, &Server::address))
+    return;
+  servers_ = *found;
+  fleet_ = std::make_shared<fleet::Fleet>(servers_);
+}
+
+absl::StatusOr<std::string> Proxy::Call(const std::string& method, const std::string& json,
+                                        const std::string& daemon, const Present& present) {
+  const absl::StatusOr<ParsedCall> call = ParseCall(method, json);
+  if (!call.ok()) return call.status();
+  const std::shared_ptr<const fleet::Fleet> fleet = CurrentFleet();
+  const Client* client = fleet->Find(daemon);
+  return absl::StrCat(
+      "[",
+      client != nullptr
+          ? Ask(*client, *call, present)
+          : AnswerJson(
+                daemon, "error",
+                JsonString("this dashboard was not given that daemon: add it with --server")),
+      "]");
+}
+
+absl::StatusOr<std::string> Proxy::CallAll(const std::string& method, const std::string& json,
+                                           absl::Duration timeout) {
+  const absl::StatusOr<ParsedCall> call = ParseCall(method, json);
+  if (!call.ok()) return call.status();
+  if (!IsRead(*call->method))
+    return absl::InvalidArgumentError("only a read can go to all daemons");
+  Rediscover();
+  std::mutex mutex;
+  std::map<size_t, std::string> by_place;
+  CurrentFleet()->ForEach(timeout, [&](size_t place, const Client& client) {
+    std::string answer = Ask(client, *call, nullptr);
+    const std::lock_guard lock(mutex);
+    by_place[place] = std::move(answer);
+  });
+  const auto append = [](std::string* out, const auto& entry) { out->append(entry.second); };
+  return absl::StrCat("[", absl::StrJoin(by_place, ",", append), "]");
+}
+
+}  // namespace jvmtap::dashboard

@@ -1,0 +1,26 @@
+// The dashboard's addresses, and who may use each.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "client/dashboard/flame_tree.h"
+#include "client/dashboard/proxy.h"
+#include "jvmtap/v1/locks.pb.h"
+
+namespace jvmtap::dashboard {
+
+struct Site {
+  uint16_t port;
+  // For a survey of all daemons.
+  absl::Duration timeout;
+  std::function<FlameTree(const v1::QueryLocksRequest&, const v1::QueryLocksResponse&)> flame_of;
+  // Is told each address that admits a browser once.
+  std::function<void(const std::string& url)> announce;
+};
+
+// Serves until SIGINT or SIGTERM.
+absl::Status Serve(const Site& site, Proxy& proxy);
+
+}  // namespace jvmtap::dashboard

@@ -1,0 +1,121 @@
+// A tree of stacks as client/dashboard/flame_tree.h packs it, and the part of it that is drawn.
+import { splitPackage } from "./names";
+
+export interface PackedTree {
+  names: string[];
+  /** Three numbers for each node in preorder: name, size of its subtree, and weight. */
+  nodes: number[];
+}
+
+/** One drawn box. It stands for the nodes from `first` to `node`, each the child of the last. */
+export interface Box {
+  first: number;
+  node: number;
+  name: string;
+  value: number;
+  children: Box[];
+  parent?: Box;
+}
+
+const MAX_BOXES = 1200;
+
+function mix(hash: number, value: number): number {
+  const product = Math.imul(hash ^ value, 0x9e3779b1);
+  return (product ^ (product >>> 15)) >>> 0;
+}
+
+/** Such as "org.apache"; empty in the default package. */
+export const familyOf = (name: string): string => splitPackage(name)[0].split(".", 2).join(".");
+
+export class FlameTree {
+  private readonly nameHashes: number[];
+
+  constructor(private readonly packed: PackedTree) {
+    this.nameHashes = packed.names.map((name) => {
+      let hash = 1;
+      for (let i = 0; i < name.length; i++) hash = mix(hash, name.charCodeAt(i));
+      return hash;
+    });
+  }
+
+  private nameIndex = (node: number): number => this.packed.nodes[3 * node] ?? 0;
+  private end = (node: number): number => node + (this.packed.nodes[3 * node + 1] ?? 1);
+  name = (node: number): string => this.packed.names[this.nameIndex(node)] ?? "";
+  value = (node: number): number => this.packed.nodes[3 * node + 2] ?? 0;
+
+  private *children(node: number): Generator<number> {
+    for (let child = node + 1; child < this.end(node); child = this.end(child)) yield child;
+  }
+
+  private extend = (hash: number, node: number): number =>
+    mix(hash, this.nameHashes[this.nameIndex(node)] ?? 0);
+
+  /** A short name for the node's path, which also finds it in a later tree. */
+  idOf(node: number): string {
+    let hash = 0;
+    for (let at = 0; at !== node;) {
+      for (at++; this.end(at) <= node;) at = this.end(at);
+      hash = this.extend(hash, at);
+    }
+    return node === 0 ? "" : hash.toString(36);
+  }
+
+  /** The root if there is no such node. */
+  find(id: string): number {
+    const wanted = parseInt(id, 36);
+    const path = [{ end: this.end(0), hash: 0 }];
+    for (let node = 1; id && node < this.end(0); node++) {
+      while ((path.at(-1)?.end ?? Infinity) <= node) path.pop();
+      const hash = this.extend(path.at(-1)?.hash ?? 0, node);
+      if (hash === wanted) return node;
+      path.push({ end: this.end(node), hash });
+    }
+    return 0;
+  }
+
+  /** Which nodes' names contain the text, and the weight of the stacks that have one. */
+  search(text: string): { has: (node: number) => boolean; weight: number } {
+    const found = this.packed.names.map((name) => name.toLowerCase().includes(text.toLowerCase()));
+    const has = (node: number) => node > 0 && found[this.nameIndex(node)] === true;
+    let weight = 0;
+    for (let node = 1; node < this.end(0); node = has(node) ? this.end(node) : node + 1)
+      if (has(node)) weight += this.value(node);
+    return { has, weight };
+  }
+
+  /**
+   * The path to `focus` and the widest boxes under it. With `condense`, a run of calls within one
+   * family of packages is a single box, named after the innermost.
+   */
+  boxes(focus: number, narrowest: number, condense: boolean): Box {
+    const boxOf = (first: number, parent?: Box): Box => {
+      const family = condense && familyOf(this.name(first));
+      let node = first;
+      while (
+        family &&
+        node !== focus &&
+        node + 1 < this.end(node) &&
+        this.value(node + 1) === this.value(node) &&
+        familyOf(this.name(node + 1)) === family
+      )
+        node++;
+      const value = this.value(Math.max(node, focus));
+      return { first, node, name: this.name(node), value, children: [], parent };
+    };
+    const root = boxOf(0);
+    const open = [root];
+    for (let drawn = 1, box = open.pop(); box && drawn < MAX_BOXES; box = open.pop()) {
+      for (const child of this.children(box.node)) {
+        const wanted =
+          box.node < focus
+            ? child <= focus && focus < this.end(child)
+            : this.value(child) >= narrowest * this.value(focus);
+        if (wanted) box.children.push(boxOf(child, box));
+      }
+      drawn += box.children.length;
+      open.push(...box.children);
+      open.sort((a, b) => a.value - b.value);
+    }
+    return root;
+  }
+}

@@ -1,0 +1,182 @@
+import { useContext } from "preact/hooks";
+import type { Copying, GcPause, GcPauseGroup, GetGcResponse } from "@api/gc";
+import { JvmtapService } from "@api/service";
+import { Subject, useReply } from "../data/loading";
+import { msOf, rangeOf } from "../data/time";
+import { bytes, bytesPerSecond, clock, count, duration, percent, ratio } from "../data/units";
+import { currentView, linkTo } from "../data/view";
+import { Chart, type Line } from "../parts/chart";
+import { Empty, missingNotes, Notes, Panel, Stats, type Stat } from "../parts/panel";
+import { figure, Table, text, type Column } from "../parts/table";
+import { durationColumns, gapNote } from "./durations";
+import { Workers } from "./gc_workers";
+import { CHARTS, SeriesPanel } from "./series";
+
+const NO_PAUSES = "The collector made no pause in this range.";
+
+const causeOf = ({ kind, cause }: GcPause | GcPauseGroup) => (cause ? `${kind}: ${cause}` : kind);
+const startOf = (pause: GcPause) => msOf(pause.startTime);
+
+function stats({ total, range, collector, evacuation, ...rates }: GetGcResponse): Stat[] {
+  const share = ratio(total?.totalNs ?? 0, 1e6 * (msOf(range?.until) - msOf(range?.since)));
+  const rate = (value?: number) => (value === undefined ? undefined : bytesPerSecond(value));
+  const failures = evacuation?.failures ?? 0n;
+  return [
+    { label: "Collector", value: collector || undefined },
+    { label: "Paused", value: range && percent(share), detail: duration(total?.totalNs ?? 0) },
+    {
+      label: "Longest pause",
+      value: total?.count ? duration(total.maxNs) : undefined,
+      detail: `of ${count(total?.count ?? 0)}`,
+    },
+    { label: "Allocation", value: rate(rates.allocatedBytesPerSecond) },
+    { label: "Promotion", value: rate(rates.promotedBytesPerSecond) },
+    {
+      label: "Evacuation failures",
+      value: evacuation && count(failures),
+      tone: failures > 0 ? "bad" : undefined,
+    },
+  ];
+}
+
+/** A chart with a point in time for each of `pauses`, which are newest first. */
+function over(pauses: GcPause[], lines: [string, (pause: GcPause) => bigint | undefined][]) {
+  const rising = pauses.toReversed();
+  const valuesOf = (of: (pause: GcPause) => bigint | undefined) =>
+    rising.map(of).map((value) => (value === undefined ? null : Number(value)));
+  return {
+    times: rising.map(startOf),
+    lines: lines.map(([label, of]): Line => ({ label, values: valuesOf(of) })),
+  };
+}
+
+function PauseChart({ pauses, groups }: GetGcResponse) {
+  if (pauses.length === 0) return <Empty>{NO_PAUSES}</Empty>;
+  const causes = [...new Set([...groups, ...pauses].map(causeOf))];
+  const lengthIf = (cause: string) => (pause: GcPause) =>
+    causeOf(pause) === cause ? pause.durationNs : undefined;
+  return (
+    <Chart
+      {...over(
+        pauses,
+        causes.map((cause) => [cause, lengthIf(cause)]),
+      )}
+      shape="points"
+      format={duration}
+    />
+  );
+}
+
+function AgeChart({ pauses }: GetGcResponse) {
+  const young = pauses.filter((pause) => pause.evacuation?.ages.length);
+  const ages = [
+    ...new Set(young.flatMap((pause) => pause.evacuation?.ages.map(({ age }) => age) ?? [])),
+  ];
+  if (ages.length === 0)
+    return (
+      <Empty>
+        No young pause in this range left an age table. G1 and Serial give one, to the agent.
+      </Empty>
+    );
+  const size = (age: number) => (pause: GcPause) =>
+    pause.evacuation?.ages.find((row) => row.age === age)?.bytes ?? 0n;
+  const lines = over(
+    young,
+    ages.sort((a, b) => a - b).map((age) => [`Age ${age}`, size(age)]),
+  );
+  return <Chart {...lines} shape="stacked" format={bytes} binary />;
+}
+
+function WasteChart({ pauses }: GetGcResponse) {
+  const young = pauses.filter((pause) => pause.evacuation?.toSurvivor);
+  if (young.length === 0)
+    return <Empty>No young pause in this range reported waste. Only G1 does: -XX:+UseG1GC.</Empty>;
+  const undone = (copying?: Copying) => copying?.undoWasteBytes ?? 0n;
+  const lines = over(young, [
+    ["Survivor buffers", ({ evacuation }) => evacuation?.toSurvivor?.wasteBytes],
+    ["Old buffers", ({ evacuation }) => evacuation?.toOld?.wasteBytes],
+    [
+      "Copies undone",
+      ({ evacuation }) => undone(evacuation?.toSurvivor) + undone(evacuation?.toOld),
+    ],
+  ]);
+  return <Chart {...lines} shape="stacked" format={bytes} binary />;
+}
+
+const PAUSE_COLUMNS: Column<GcPause>[] = [
+  {
+    title: "Start",
+    order: startOf,
+    cell: (pause) => (
+      <a href={linkTo({ pause: String(startOf(pause)) })}>{clock(startOf(pause), true)}</a>
+    ),
+  },
+  text(
+    "Cause",
+    (pause) => causeOf(pause) + (pause.evacuation?.failures ? ", evacuation failure" : ""),
+  ),
+  figure("Before", (pause) => pause.heapBeforeBytes, bytes),
+  figure("After", (pause) => pause.heapAfterBytes, bytes),
+  figure("Promoted", (pause) => pause.evacuation?.promotedBytes, bytes),
+  figure("Length", (pause) => pause.durationNs, duration),
+];
+
+export function Gc() {
+  const gc = useReply(JvmtapService.method.getGc, { range: rangeOf(useContext(Subject).span) });
+  const { pauses = [], total, missing, logGaps = 0n, evacuation } = gc.data ?? {};
+  const chosen =
+    pauses.find((pause) => Math.abs(startOf(pause) - Number(currentView().pause)) <= 1) ??
+    pauses.find((pause) => pause.evacuation?.workers.length);
+  const partial =
+    pauses.length > 0 &&
+    (total?.count ?? 0) > pauses.length &&
+    `the latest ${count(pauses.length)} pauses`;
+  const threshold = evacuation?.tenuringThreshold;
+  return (
+    <>
+      {gc.data && <Stats stats={stats(gc.data)} />}
+      <Notes notes={[...missingNotes(missing), gapNote(logGaps)]} />
+      <Panel title="Pauses" hint={partial} width={6} from={gc}>
+        {(data) => <PauseChart {...data} />}
+      </Panel>
+      <SeriesPanel {...CHARTS.heap} />
+      <Panel title="Pauses by cause" from={gc}>
+        {({ groups }) => (
+          <Table
+            name="causes"
+            rows={groups}
+            empty={NO_PAUSES}
+            columns={[
+              text("Cause", causeOf),
+              ...durationColumns(groups, (group) => group.durations),
+            ]}
+          />
+        )}
+      </Panel>
+      <Panel
+        title="Survivors by age"
+        hint={threshold !== undefined && `promoted at age ${threshold}`}
+        width={6}
+        from={gc}
+      >
+        {(data) => <AgeChart {...data} />}
+      </Panel>
+      <Panel title="Waste in copying" hint="per young pause" width={6} from={gc}>
+        {(data) => <WasteChart {...data} />}
+      </Panel>
+      <Panel title="Single pauses" hint="choose one to see its workers" width={7} from={gc}>
+        {() => (
+          <Table
+            name="pauses"
+            rows={pauses}
+            length={8}
+            columns={PAUSE_COLUMNS}
+            empty={NO_PAUSES}
+            selected={(pause) => pause === chosen}
+          />
+        )}
+      </Panel>
+      <Workers from={gc} pause={chosen} />
+    </>
+  );
+}

@@ -1,0 +1,114 @@
+// The bar on top: where the user is, the range of time, refreshing and the theme.
+import type { ComponentChildren } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
+import { Clock } from "../data/loading";
+import {
+  DEFAULT_LENGTH,
+  fixedSpan,
+  LENGTHS,
+  REFRESH_SECONDS,
+  viewOf,
+  type Span,
+} from "../data/time";
+import { localIso } from "../data/units";
+import { currentView, go, linkTo, linkToPage } from "../data/view";
+import { Choice } from "../parts/inputs";
+import { switchTheme, Theme } from "../parts/theme";
+
+function FixedRange({ span }: { span: Span }) {
+  const edge = (key: keyof Span, label: string) => (
+    <input
+      type="datetime-local"
+      step={1}
+      aria-label={label}
+      value={localIso(span[key]).slice(0, 19)}
+      onChange={({ currentTarget }) => {
+        const changed = { ...span, [key]: new Date(currentTarget.value).getTime() };
+        if (changed.from < changed.to) go(viewOf(changed));
+      }}
+    />
+  );
+  const half = (span.to - span.from) / 2;
+  const wider = {
+    from: Math.max(0, span.from - half),
+    to: Math.max(span.to, Math.min(Date.now(), span.to + half)),
+  };
+  return (
+    <>
+      {edge("from", "From")}
+      {edge("to", "To")}
+      <button onClick={() => go(viewOf(wider))}>Zoom out</button>
+    </>
+  );
+}
+
+function CopyLink({ span }: { span?: Span }) {
+  const [copied, setCopied] = useState<string>();
+  const copy = async () => {
+    await navigator.clipboard.writeText(location.origin + "/" + linkTo(span ? viewOf(span) : {}));
+    setCopied(location.hash);
+  };
+  return (
+    <button onClick={() => void copy()} title="A link to this view, with its times fixed">
+      {copied === location.hash ? "Copied" : "Copy link"}
+    </button>
+  );
+}
+
+interface HeaderProps {
+  /** Absent on the fleet page, as is `span`. */
+  title?: string;
+  span?: Span;
+  children?: ComponentChildren;
+}
+
+export function Header({ title, span, children }: HeaderProps) {
+  const view = currentView();
+  const { refresh } = useContext(Clock);
+  const dark = useContext(Theme) === "dark";
+  const fixed = span && fixedSpan(view);
+  useEffect(() => {
+    document.title = `${title ?? "Fleet"} · jvmtap`;
+  }, [title]);
+  const setRange = (last: string) =>
+    go(span && last === "fixed" ? viewOf(span) : { last, from: undefined, to: undefined });
+  return (
+    <header class="top">
+      <a class="brand" href={linkToPage({})}>
+        <img src="/icon.svg" alt="" /> jvmtap
+      </a>
+      {title !== undefined && <a href={linkToPage({})}>Fleet</a>}
+      {title !== undefined && <span class="faint">/</span>}
+      <h1>{title ?? "Fleet"}</h1>
+      {children}
+      <span class="gap" />
+      <select
+        aria-label="Range of time"
+        value={fixed ? "fixed" : LENGTHS.has(view.last ?? "") ? view.last : DEFAULT_LENGTH}
+        onChange={(event) => setRange(event.currentTarget.value)}
+      >
+        {[...LENGTHS.keys()].map((length) => (
+          <option value={length}>Last {length}</option>
+        ))}
+        {span && <option value="fixed">Fixed range</option>}
+      </select>
+      {fixed ? (
+        <FixedRange span={fixed} />
+      ) : (
+        <Choice
+          name="refresh"
+          label="Auto-refresh"
+          options={[...REFRESH_SECONDS].map(([key, seconds]) => [
+            key,
+            seconds ? `${seconds} s` : "off",
+          ])}
+        />
+      )}
+      <button onClick={refresh}>Refresh</button>
+      <CopyLink span={span} />
+      <button onClick={() => switchTheme(dark ? "light" : "dark")}>
+        {dark ? "Light" : "Dark"}
+      </button>
+    </header>
+  );
+}

@@ -1,0 +1,108 @@
+// Charts of counters over the page's range.
+import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
+import type { GetSeriesResponse } from "@api/series";
+import { JvmtapService } from "@api/service";
+import { Subject, useReply } from "../data/loading";
+import { exactly } from "../data/names";
+import { rangeOf } from "../data/time";
+import { bytes, count, counted, percent } from "../data/units";
+import { Chart, type ChartProps, type Line } from "../parts/chart";
+import { Empty, Panel, type Width } from "../parts/panel";
+
+export interface SeriesProps extends Omit<ChartProps, "times" | "lines"> {
+  title: string;
+  hint?: string;
+  /** Labels by counter name. */
+  lines: Record<string, string>;
+  limit?: [counter: string, label: string];
+  /** Values are multiplied by this. */
+  scale?: number;
+  /** Why there may be no data. */
+  empty: string;
+  width?: Width;
+  tools?: ComponentChildren;
+}
+
+const NEEDS_AGENT = "It needs the agent: start the JVM with jvmtap run, or use jvmtap attach.";
+const PER_NANOSECOND = 1e-9;
+
+export const CHARTS = {
+  locks: {
+    title: "Waiting for locks",
+    hint: "mean number of threads",
+    lines: { "jvmtap.locks.wait_ns": "All locks" },
+    scale: PER_NANOSECOND,
+    format: (threads) => counted(threads, "thread"),
+    empty: `No record of waits in this range. ${NEEDS_AGENT}`,
+  },
+  stopped: {
+    title: "All threads stopped",
+    hint: "share of time",
+    lines: { "sun.rt.safepointTime": "At a safepoint", "sun.rt.safepointSyncTime": "Reaching it" },
+    scale: PER_NANOSECOND,
+    format: percent,
+    empty: "No counters in this range. They need -XX:+UsePerfData.",
+  },
+  cpu: {
+    title: "CPU",
+    lines: { "jvmtap.process.user_cpu_ns": "User", "jvmtap.process.system_cpu_ns": "System" },
+    shape: "stacked",
+    scale: PER_NANOSECOND,
+    format: (cores) => counted(cores, "core"),
+    empty: `No CPU times in this range. ${NEEDS_AGENT}`,
+  },
+  heap: {
+    title: "Java heap",
+    lines: { "jvmtap.heap.used_bytes": "Used", "jvmtap.heap.after_gc_bytes": "After GC" },
+    limit: ["jvmtap.heap.max_bytes", "Maximum"],
+    format: bytes,
+    binary: true,
+    empty: `No heap figures in this range. ${NEEDS_AGENT}`,
+  },
+  resident: {
+    title: "Resident memory",
+    lines: { "jvmtap.process.resident_bytes": "Resident" },
+    limit: ["jvmtap.cgroup.memory.limit_bytes", "Container limit"],
+    format: bytes,
+    binary: true,
+    empty: `No resident size in this range. ${NEEDS_AGENT}`,
+  },
+  threads: {
+    title: "Threads",
+    lines: { "java.threads.live": "Live", "jvmtap.threads.blocked": "Blocked" },
+    format: (threads) => `${count(threads)} thr.`,
+    empty: "No counters in this range. They need -XX:+UsePerfData.",
+  },
+} satisfies Record<string, SeriesProps>;
+
+function linesOf({ series }: GetSeriesResponse, { lines, limit, scale = 1 }: SeriesProps): Line[] {
+  return [...Object.entries(lines), ...(limit ? [limit] : [])].flatMap(([name, label], color) => {
+    const values = series.find((one) => one.name === name)?.values ?? [];
+    const known = values.map((value) => (Number.isFinite(value) ? value * scale : null));
+    return values.some(Number.isFinite)
+      ? { label, values: known, color, limit: name === limit?.[0] }
+      : [];
+  });
+}
+
+export function SeriesPanel(props: SeriesProps) {
+  const { title, hint, width = 6, tools, limit } = props;
+  const globs = [...Object.keys(props.lines), ...(limit ? [limit[0]] : [])].map(exactly);
+  const reply = useReply(JvmtapService.method.getSeries, {
+    globs,
+    range: rangeOf(useContext(Subject).span),
+  });
+  return (
+    <Panel title={title} hint={hint} tools={tools} width={width} from={reply}>
+      {(data) => {
+        const lines = linesOf(data, props);
+        return lines.some((line) => !line.limit) ? (
+          <Chart {...props} times={data.timesMs.map(Number)} lines={lines} />
+        ) : (
+          <Empty>{props.empty}</Empty>
+        );
+      }}
+    </Panel>
+  );
+}
