@@ -16,7 +16,7 @@ import { Choice } from "../parts/inputs";
 import { switchTheme, Theme } from "../parts/theme";
 
 function FixedRange({ span }: { span: Span }) {
-  const edge = (key: keyof Span, label: string) => (
+  const edge = (key: "from" | "to", label: string) => (
     <input
       type="datetime-local"
       step={1}
