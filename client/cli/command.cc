@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "client/cli/lock_flame.h"
 #include "client/fleet/servers.h"
 #include "client/render/text.h"
 
@@ -85,7 +86,8 @@ void Invocation::Print(render::Report report, const google::protobuf::Message& r
     take_report(report);
     return;
   }
-  const render::Output output = render::Render(report, reply, format);
+  render::Output output = render::Render(report, reply, format);
+  if (html) output.out = FlamePage(report);
   std::fwrite(output.out.data(), 1, output.out.size(), stdout);
   std::fflush(stdout);
   std::fwrite(output.err.data(), 1, output.err.size(), stderr);

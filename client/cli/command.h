@@ -64,6 +64,8 @@ struct Invocation {
   // If set, Print hands the report to this instead.
   std::function<void(const render::Report&)> take_report;
   render::Format format = render::Format::kTable;
+  // Folded stacks are drawn as a page.
+  bool html = false;
 };
 
 struct Option {
@@ -115,6 +117,7 @@ Command LocksCommand();
 Command DeadlocksCommand();
 Command ThreadsCommand();
 Command MemoryCommand();
+Command DashboardCommand();
 Command CopyAgentCommand();
 
 }  // namespace jvmtap::cli

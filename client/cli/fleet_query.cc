@@ -176,7 +176,7 @@ void FleetQuery::Print(render::Report merged) const {
     merged.show_table = false;
   } else if (invocation_.Has("--per-jvm")) {
     merged = {Subject() + "\n\n", MemberTable(SIZE_MAX), true, merged.notes};
-  } else {
+  } else if (invocation_.format == render::Format::kTable) {
     const render::Table worst = MemberTable(kWorstMembers);
     const int64_t rest = report_.members_size() - std::ssize(worst.rows);
     absl::StrAppend(&merged.text, merged.show_table ? render::ToText(merged.table) : "", "\n",

@@ -123,12 +123,14 @@ int Main(int argc, char** argv) {
   std::vector<Command> commands = {RunCommand(),      PsCommand(),     StatusCommand(),
                                    CountersCommand(), StatCommand(),   SafepointsCommand(),
                                    GcCommand(),       LocksCommand(),  DeadlocksCommand(),
-                                   ThreadsCommand(),  MemoryCommand(), CopyAgentCommand()};
+                                   ThreadsCommand(),  MemoryCommand(), DashboardCommand(),
+                                   CopyAgentCommand()};
   std::ranges::for_each(commands, AddFleetForm);
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
                                                          {"csv", render::Format::kCsv},
-                                                         {"folded", render::Format::kFolded}};
+                                                         {"folded", render::Format::kFolded},
+                                                         {"html", render::Format::kFolded}};
   Invocation invocation;
   invocation.dir = DefaultRunDirectory();
   std::string format = "table";
@@ -139,7 +141,7 @@ int Main(int argc, char** argv) {
   app.add_option("--dir", invocation.dir, "The daemon's run directory")
       ->type_name("DIR")
       ->capture_default_str();
-  app.add_option("--format", format, "table, json or csv; for locks also folded")
+  app.add_option("--format", format, "table, json or csv; for locks also folded and html")
       ->type_name("FORMAT")
       ->check(CLI::IsMember(formats).description(""));
   app.fallthrough()->require_subcommand(0, 1);
@@ -165,8 +167,9 @@ int Main(int argc, char** argv) {
       rest.insert(rest.end(), separator + 1, end);
     }
     invocation.format = formats.at(format);
+    invocation.html = format == "html";
     if (invocation.format == render::Format::kFolded && !command.has_folded_format) {
-      throw UsageError("only locks has --format folded");
+      throw UsageError("only locks has --format " + format);
     }
     const absl::Status status = Execute(command, app.count("--dir") > 0, invocation);
     if (!status.ok()) return Fail(1, std::string(status.message()));

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Packages an installation, without root or a container engine.
 # Usage: package.sh PREFIX OUT [tarball|deb|image|notices]...
+# $EXTRA_NOTICES is a file with the licences of what does not come from Debian.
 set -euo pipefail
 umask 022
 prefix=$(realpath "$1")
