@@ -1,20 +1,23 @@
-// The library's entry point, which wires the agent together. Whatever goes wrong here costs one
+// The library's entry points, which wire the agent together. Whatever goes wrong here costs one
 // line on standard error and leaves the JVM running without jvmtap.
 #include <fcntl.h>
 #include <jvmti.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 
-#include "agent/events/jvm_events.h"
+#include "agent/events/event_desk.h"
 #include "agent/hotspot/internals.h"
+#include "agent/jvm/heap.h"
 #include "agent/jvm/reflection.h"
 #include "agent/jvm/worker.h"
 #include "agent/link/sender.h"
+#include "agent/link/single_events.h"
 #include "agent/memory/memory_probes.h"
 #include "agent/options.h"
 #include "agent/owners/owner_sampler.h"
@@ -25,6 +28,7 @@
 #include "agent/probes/stall_probe.h"
 #include "agent/probes/thread_list_probe.h"
 #include "jvmtap/wire/v1/fields.h"
+#include "proto/attach_result.h"
 #include "proto/conventions.h"
 
 namespace jvmtap::agent {
@@ -39,6 +43,22 @@ std::string RandomId() {
     throw std::runtime_error("cannot read /dev/urandom");
   }
   return id;
+}
+
+// The JVM's counters run from the start of the process, however late the agent comes.
+int64_t ProcessStartNs() {
+  constexpr int kFieldsFromName = 20;
+  constexpr int64_t kTickNs = 10 * kMillisecondNs;
+  std::string text(1024, '\0');
+  const Descriptor file(open("/proc/self/stat", O_RDONLY | O_CLOEXEC));
+  text.resize(std::max<ssize_t>(0, read(file.get(), text.data(), text.size())));
+  size_t at = text.rfind(')');
+  for (int i = 0; i < kFieldsFromName && at != std::string::npos; ++i) at = text.find(' ', at + 1);
+  if (at == std::string::npos) throw std::runtime_error("cannot read /proc/self/stat");
+  int64_t ticks = 0;
+  std::from_chars(&text[at + 1], text.data() + text.size(), ticks);
+  const int64_t now_ns = NowNs();
+  return std::clamp<int64_t>(now_ns - ClockNs(CLOCK_BOOTTIME) + (ticks + 1) * kTickNs, 1, now_ns);
 }
 
 Identity Identify(jvmtiEnv* jvmti, const Options& options, int64_t start_ns) {
@@ -59,51 +79,51 @@ class Agent {
  public:
   Agent(JavaVM* vm, jvmtiEnv* jvmti, JNIEnv* jni, jthread current, const Options& options,
         const Identity& identity)
-      : trace_(options.memory_bytes),
+      : jvmti_(jvmti), trace_(options.memory_bytes),
         mailbox_(trace_.sender_bell),
         internals_(vm, jni, current, identity.java_major, options.internals),
         stacks_(jvmti, trace_, internals_.frames.get(), options.verify),
-        waits_(jvmti, jni, trace_, stacks_, internals_.monitors.get(),
-               options.other_waits_ms ? *options.other_waits_ms * kMillisecondNs : INT64_MAX),
+        waits_(jvmti, jni, trace_, stacks_, internals_.monitors.get()),
         monitors_(waits_, internals_.monitors.get(), identity.java_major),
         parks_(jvmti, waits_),
         releases_(jvmti, waits_),
+        stragglers_(waits_, internals_.monitors.get()),
+        events_(jvmti, waits_),
+        lifecycle_(vm, jvmti, events_),
+        watches_(jvmti, waits_, events_),
         perf_data_(jni, mailbox_),
-        gc_log_(internals_.management, mailbox_),
+        gc_log_(internals_.management, trace_.switches, mailbox_),
         gc_snapshots_(trace_.sender_bell),
         stalls_(mailbox_.poller_bell()),
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),
         memory_(vm, jvmti, trace_, stacks_, internals_, identity.java_major, mailbox_),
         thread_list_(jvmti, waits_, mailbox_),
-        owners_(jvmti, waits_, releases_, internals_.monitors.get(), mailbox_, identity.java_major),
+        owners_(jvmti, waits_, releases_, stragglers_, internals_.monitors.get(), mailbox_, identity.java_major),
         poller_(mailbox_.poller_bell(), trace_.statistics,
                 [this](JNIEnv* jni) { return Poll(jni); }),
         sampler_(trace_.sampler.bell(), trace_.statistics,
                  [this](JNIEnv* jni) { return owners_.Poll(jni); }),
         sender_(trace_, mailbox_,
-                {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_}, identity,
+                {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_, &singles_}, identity,
                 options.dir + kAgentSocketName, options.daemon_uid) {}
 
-  void Start(jvmtiEnv* jvmti, JNIEnv* jni, const Options& options, int java_major) {
+  void Start(JNIEnv* jni, const Options& options, int java_major, bool is_attach) {
     namespace feature = fields::Feature;
-    const std::string no_owners = options.owners ? "" : "the agent was started with owners=off";
     mailbox_.SetShortfall(feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
-    mailbox_.SetShortfall(feature::FEATURE_LOCK_OWNERS, no_owners);
-    mailbox_.SetShortfall(feature::FEATURE_MONITOR_OWNERS,
-                          options.owners ? internals_.monitors.why_not : no_owners);
-    mailbox_.SetShortfall(feature::FEATURE_OTHER_WAITS,
-                          options.other_waits_ms ? "" : "the agent was started with waits=off");
+    mailbox_.SetShortfall(feature::FEATURE_MONITOR_OWNERS, internals_.monitors.why_not);
     mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
     memory_.Start(jni);
-    poller_.Start(jvmti, jni, "jvmtap poller");
+    poller_.Start(jvmti_, jni, "jvmtap poller");
     if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
-    if (options.owners) sampler_.Start(jvmti, jni, "jvmtap sampler");
-    EnableProbes(jvmti, jni, probes_, options, mailbox_);
+    auto* desk = new EventDesk(jvmti_, jni, probes_, internals_, options, is_attach, mailbox_);
+    StartSampler(jni);
+    desk_ = desk;
     // Last, because a daemon's arrival sets the other threads to work.
     sender_.Start();
   }
 
   void Stop() {
+    if (EventDesk* desk = desk_) desk->Stop();
     poller_.Stop();
     sampler_.Stop();
     memory_.Stop();
@@ -113,15 +133,30 @@ class Agent {
  private:
   // While there is a daemon, the sender also wakes the poller on each of its ticks.
   int64_t Poll(JNIEnv* jni) {
+    EventDesk* desk = desk_;
+    if (desk == nullptr) return NowNs() + 100 * kMillisecondNs;
+    // Apart from the rest, because switching can take long without the JVM being stopped.
+    stalls_.During(jni, [] {});
+    const int64_t due_ns = desk->Poll(jni);
     stalls_.During(jni, [&] {
       gc_log_.Poll(jni);
       pools_.Poll(jni);
       memory_.Poll(jni);
     });
     thread_list_.Poll(jni);
-    return NowNs() + kSecondNs;
+    StartSampler(jni);
+    return std::min(due_ns, NowNs() + kSecondNs);
   }
 
+  // The thread is made when it is first needed.
+  void StartSampler(JNIEnv* jni) {
+    if (has_sampler_ || !trace_.switches.Everywhere(Kind::kLockOwner)) return;
+    if (desk_ != nullptr && !HeapHasRoom(jni)) return;
+    sampler_.Start(jvmti_, jni, "jvmtap sampler");
+    has_sampler_ = true;
+  }
+
+  jvmtiEnv* jvmti_;
   Trace trace_;
   Mailbox mailbox_;
   Internals internals_;
@@ -130,13 +165,21 @@ class Agent {
   MonitorProbe monitors_;
   ParkProbe parks_;
   ReleaseProbe releases_;
+  Stragglers stragglers_;
+  EventRecorder events_;
+  LifecycleProbe lifecycle_;
+  WatchProbe watches_;
+  SingleEvents singles_{trace_.singles};
   PerfDataProbe perf_data_;
   GcLogProbe gc_log_;
   GcSnapshotProbe gc_snapshots_;
   ProcessProbe process_;
   StallProbe stalls_;
   PoolsProbe pools_;
-  const Probes probes_{monitors_, parks_, releases_, stacks_, gc_snapshots_};
+  const Probes probes_{waits_, monitors_, parks_, releases_, stragglers_, gc_snapshots_, lifecycle_, watches_};
+  // Null until the agent has started.
+  std::atomic<EventDesk*> desk_{nullptr};
+  bool has_sampler_ = false;
   MemoryProbes memory_;
   ThreadListProbe thread_list_;
   OwnerSampler owners_;
@@ -156,45 +199,69 @@ const Loaded* loaded = nullptr;
 std::atomic<Agent*> agent{nullptr};
 
 template <typename Step>
-void Attempt(Step step) {
+AttachResult Attempt(Step step) {
   try {
-    step();
+    return step();
   } catch (const std::exception& error) {
     dprintf(STDERR_FILENO, "jvmtap: %s; the JVM runs without jvmtap\n", error.what());
+    return loaded == nullptr ? AttachResult::kBadOption : AttachResult::kFailed;
   }
 }
 
+AttachResult StartAgent(jvmtiEnv* jvmti, JNIEnv* jni, jthread current, bool is_attach) {
+  const Identity identity =
+      Identify(jvmti, loaded->options, is_attach ? ProcessStartNs() : loaded->time_ns);
+  agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options, identity);
+  agent.load()->Start(jni, loaded->options, identity.java_major, is_attach);
+  return AttachResult::kRunning;
+}
+
 void JNICALL OnStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread current) {
-  Attempt([&] {
-    const Identity identity = Identify(jvmti, loaded->options, loaded->time_ns);
-    agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options, identity);
-    agent.load()->Start(jvmti, jni, loaded->options, identity.java_major);
-  });
+  Attempt([&] { return StartAgent(jvmti, jni, current, false); });
 }
 
 void JNICALL OnExit(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/) {
   if (Agent* running = agent.load()) running->Stop();
 }
 
-void Load(JavaVM* vm, const char* options) {
+// The JVM carries out one load or attach at a time.
+AttachResult Load(JavaVM* vm, const char* options, bool is_attach) {
   const char* disable = std::getenv("JVMTAP_DISABLE");
-  if (disable != nullptr && std::string_view(disable) == "1") return;
+  if (disable != nullptr && std::string_view(disable) == "1") return AttachResult::kDisabled;
   if (loaded != nullptr) {
-    dprintf(STDERR_FILENO, "jvmtap: the agent is given twice; the first one's options apply\n");
-    return;
+    if (!is_attach)
+      dprintf(STDERR_FILENO, "jvmtap: the agent is given twice; the first one's options apply\n");
+    return agent != nullptr ? AttachResult::kRunning : AttachResult::kFailed;
   }
-  loaded = new Loaded{vm, ParseOptions(options != nullptr ? options : ""), NowNs()};
+  Options parsed = ParseOptions(options != nullptr ? options : "");
+  JNIEnv* jni = nullptr;
+  if (is_attach) {
+    vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_8);
+    // Before anything is kept, so that a later attach can succeed.
+    if (!HeapHasRoom(jni)) return AttachResult::kHeapFull;
+  }
+  loaded = new Loaded{vm, std::move(parsed), NowNs()};
   jvmtiEnv* jvmti = nullptr;
   if (vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_2) != JNI_OK) {
     throw std::runtime_error("this JVM has no JVMTI");
   }
-  RequestEvents(jvmti, OnStart, OnExit);
+  RequestEvents(jvmti, loaded->options, is_attach ? nullptr : OnStart, OnExit);
+  if (!is_attach) return AttachResult::kRunning;
+  const LocalFrame references(jni);
+  jthread current = nullptr;
+  if (jvmti->GetCurrentThread(&current) != JVMTI_ERROR_NONE)
+    throw std::runtime_error("the JVM is starting or exiting");
+  return StartAgent(jvmti, jni, current, true);
 }
 
 }  // namespace
 }  // namespace jvmtap::agent
 
 extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* /*reserved*/) {
-  jvmtap::agent::Attempt([&] { jvmtap::agent::Load(vm, options); });
+  jvmtap::agent::Attempt([&] { return jvmtap::agent::Load(vm, options, false); });
   return JNI_OK;
+}
+
+extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserved*/) {
+  return static_cast<jint>(jvmtap::agent::Attempt([&] { return jvmtap::agent::Load(vm, options, true); }));
 }

@@ -35,6 +35,12 @@ uint64_t Number(std::string_view option, std::string_view value, uint64_t least,
   return number;
 }
 
+Kinds KindWithDefault(std::string_view option, std::string_view value) {
+  const std::optional<Kind> kind = KindNamed(value);
+  if (!kind || Has(kWatchKinds, *kind)) Refuse(option, "name one of " + NamesOf(~kWatchKinds));
+  return Only(*kind);
+}
+
 void Apply(std::string_view option, Options& options) {
   const size_t equals = option.find('=');
   const std::string_view key = option.substr(0, equals);
@@ -55,10 +61,14 @@ void Apply(std::string_view option, Options& options) {
   } else if (key == "memory") {
     options.memory_bytes = Number(option, value, 5, 100) << 20;
   } else if (key == "waits") {
-    options.other_waits_ms.reset();
+    options.events.Set(Only(Kind::kOtherWait), value != "off");
     if (value != "off") options.other_waits_ms = Number(option, value, 0, 3'600'000);
   } else if (key == "owners") {
-    options.owners = Switch(option, value);
+    options.events.Set(Only(Kind::kLockOwner), Switch(option, value));
+  } else if (key == "enable" || key == "disable") {
+    options.events.Set(KindWithDefault(option, value), key == "enable");
+  } else if (key == "watches") {
+    options.watches = Switch(option, value);
   } else if (key == "gc-log") {
     options.gc_log = Switch(option, value);
   } else if (key == "virtual-threads") {
@@ -69,9 +79,7 @@ void Apply(std::string_view option, Options& options) {
     options.verify = Switch(option, value);
   } else {
     Refuse(option,
-           "the options are name, label, dir, daemon-uid, memory, waits, owners, gc-log, "
-           "virtual-threads, "
-           "internals and verify");
+           "the options are name, label, dir, daemon-uid, memory, enable, disable, waits, owners, watches, gc-log, virtual-threads, internals and verify");
   }
 }
 

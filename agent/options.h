@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "proto/event_kinds.h"
+
 namespace jvmtap::agent {
 
 struct Options {
@@ -16,9 +18,10 @@ struct Options {
   std::string dir;
   std::optional<uid_t> daemon_uid;
   size_t memory_bytes = 16 << 20;
-  // The shortest wait for anything but a lock that is recorded; none if empty.
-  std::optional<int64_t> other_waits_ms = 10;
-  bool owners = true;
+  KindChanges events;
+  // The shortest wait for anything but a lock that is recorded by default.
+  int64_t other_waits_ms = 10;
+  bool watches = false;
   bool gc_log = true;
   bool virtual_threads = false;
   bool internals = true;

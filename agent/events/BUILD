@@ -5,6 +5,8 @@ cc_library(
     visibility = ["//agent:__pkg__"],
     deps = [
         "//agent:options",
+        "//agent/control",
+        "//agent/hotspot",
         "//agent/jvm",
         "//agent/link",
         "//agent/probes",

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <span>
 
+#include "agent/events/boot_frames.h"
 #include "agent/jvm/references.h"
 #include "agent/jvm/reflection.h"
 
@@ -62,6 +63,16 @@ Hook* HookFor(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method, Local<jclass>& typ
   return found ? &hook : nullptr;
 }
 
+bool Rebind(JNIEnv* jni, jclass unsafe, Hook& hook, void* original) {
+  hook.original = original;
+  const JNINativeMethod method{const_cast<char*>(hook.name), const_cast<char*>(hook.signature),
+                               hook.replacement};
+  jni->RegisterNatives(unsafe, &method, 1);
+  if (!Threw(jni)) return true;
+  hook.original = nullptr;
+  return false;
+}
+
 }  // namespace
 
 void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jmethodID method,
@@ -78,19 +89,27 @@ void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/
   hook->original = std::exchange(*new_address, hook->replacement);
 }
 
-bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& parks, ReleaseProbe& releases) {
-  park_probe.store(&parks, std::memory_order_release);
+void HookBoundParks(JNIEnv* jni, const NativeMethods& natives) {
+  RunUnderBootFrames(jni, natives, [&] {
+    jclass unsafe = jni->FindClass("jdk/internal/misc/Unsafe");
+    if (Threw(jni)) unsafe = jni->FindClass("sun/misc/Unsafe");
+    if (Threw(jni)) return;
+    for (Hook* hook : {&park, &unpark}) {
+      jmethodID method = jni->GetMethodID(unsafe, hook->name, hook->signature);
+      if (!Threw(jni)) Rebind(jni, unsafe, *hook, natives.FunctionOf(method));
+    }
+  });
+}
+
+void RouteParks(ParkProbe* probe) { park_probe.store(probe, std::memory_order_release); }
+
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ReleaseProbe& releases) {
   release_probe.store(&releases, std::memory_order_release);
   const size_t count = std::min(early_binding_count.load(), early_bindings.size());
   for (const Binding& binding : std::span(early_bindings).first(count)) {
     Local<jclass> type(jni);
     Hook* hook = HookFor(jvmti, jni, binding.method, type);
-    if (hook == nullptr || hook->original != nullptr) continue;
-    hook->original = binding.address;
-    const JNINativeMethod method{const_cast<char*>(hook->name), const_cast<char*>(hook->signature),
-                                 hook->replacement};
-    jni->RegisterNatives(type.get(), &method, 1);
-    if (Threw(jni)) return false;
+    if (hook != nullptr && hook->original == nullptr) Rebind(jni, type.get(), *hook, binding.address);
   }
   return park.original != nullptr && unpark.original != nullptr;
 }

@@ -4,6 +4,7 @@
 
 #include <jvmti.h>
 
+#include "agent/hotspot/native_methods.h"
 #include "agent/probes/park_probe.h"
 #include "agent/probes/release_probe.h"
 
@@ -13,7 +14,13 @@ namespace jvmtap::agent {
 void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread, jmethodID method,
                                 void* address, void** new_address);
 
-// Lets the probes see every call from now on. Returns false if the methods could not be hooked.
-bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ParkProbe& parks, ReleaseProbe& releases);
+// Instead of that after an attach, when the methods have long been bound.
+void HookBoundParks(JNIEnv* jni, const NativeMethods& natives);
+
+// Returns false if the methods could not be hooked.
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ReleaseProbe& releases);
+
+// A hook is never taken out, since threads sleep in it. Without a probe it only passes the call on.
+void RouteParks(ParkProbe* probe);
 
 }  // namespace jvmtap::agent

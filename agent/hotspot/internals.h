@@ -10,6 +10,7 @@
 #include "agent/hotspot/frame_walker.h"
 #include "agent/hotspot/management.h"
 #include "agent/hotspot/monitors.h"
+#include "agent/hotspot/native_methods.h"
 
 namespace jvmtap::agent {
 
@@ -28,6 +29,7 @@ struct Internals {
   Internal<FrameWalker> frames;
   Internal<Management> management;
   Internal<Monitors> monitors;
+  Internal<NativeMethods> native_methods;
 };
 
 }  // namespace jvmtap::agent

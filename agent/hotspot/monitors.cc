@@ -60,6 +60,11 @@ uintptr_t Monitors::WaitedOn(const SafeReader& reader, uintptr_t thread) const {
   return reader.Read<uintptr_t>(thread + waiting_).value_or(0);
 }
 
+uintptr_t Monitors::BlockedOn(const SafeReader& reader, uintptr_t thread) const {
+  const uintptr_t monitor = WaitedOn(reader, thread);
+  return monitor != 0 ? monitor : reader.Read<uintptr_t>(thread + pending_).value_or(0);
+}
+
 std::optional<MonitorState> Monitors::Read(const SafeReader& reader, uintptr_t monitor) const {
   const std::optional<MonitorWords> words = reader.Read<MonitorWords>(monitor);
   if (!words) return std::nullopt;

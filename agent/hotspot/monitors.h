@@ -47,6 +47,8 @@ class Monitors {
 
   // The monitor on which `thread` is in Object.wait, or 0.
   uintptr_t WaitedOn(const SafeReader& reader, uintptr_t thread) const;
+  // That, or else the one that it is entering.
+  uintptr_t BlockedOn(const SafeReader& reader, uintptr_t thread) const;
   std::optional<MonitorState> Read(const SafeReader& reader, uintptr_t monitor) const;
   // Whether `thread`, or a virtual thread mounted on it, is the owner.
   bool RunsOwner(const SafeReader& reader, uintptr_t thread, const MonitorState& state) const;

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 

@@ -33,17 +33,27 @@ jvmtiExtensionFunction FindExtensionFunction(jvmtiEnv* jvmti, std::string_view i
   return found;
 }
 
-bool EnableExtensionEvent(jvmtiEnv* jvmti, std::string_view id, jvmtiExtensionEvent callback) {
+std::optional<ExtensionEvent> FindExtensionEvent(jvmtiEnv* jvmti, std::string_view id) {
   jint count = 0;
   Allocated<jvmtiExtensionEventInfo> all(jvmti);
-  if (jvmti->GetExtensionEvents(&count, all.out()) != JVMTI_ERROR_NONE) return false;
-  jint index = 0;
+  if (jvmti->GetExtensionEvents(&count, all.out()) != JVMTI_ERROR_NONE) return std::nullopt;
+  std::optional<ExtensionEvent> found;
   for (const jvmtiExtensionEventInfo& info : std::span(all.get(), count)) {
-    if (Is(jvmti, info, id)) index = info.extension_event_index;
+    if (Is(jvmti, info, id)) found = {info.extension_event_index, info.param_count};
   }
-  return index != 0 && jvmti->SetExtensionEventCallback(index, callback) == JVMTI_ERROR_NONE &&
-         jvmti->SetEventNotificationMode(JVMTI_ENABLE, static_cast<jvmtiEvent>(index), nullptr) ==
-             JVMTI_ERROR_NONE;
+  return found;
+}
+
+bool SetExtensionEvent(jvmtiEnv* jvmti, ExtensionEvent event, jvmtiExtensionEvent callback) {
+  return jvmti->SetExtensionEventCallback(event.index, callback) == JVMTI_ERROR_NONE &&
+         jvmti->SetEventNotificationMode(callback != nullptr ? JVMTI_ENABLE : JVMTI_DISABLE,
+                                         static_cast<jvmtiEvent>(event.index),
+                                         nullptr) == JVMTI_ERROR_NONE;
+}
+
+bool EnableExtensionEvent(jvmtiEnv* jvmti, std::string_view id, jvmtiExtensionEvent callback) {
+  const std::optional<ExtensionEvent> event = FindExtensionEvent(jvmti, id);
+  return event && SetExtensionEvent(jvmti, *event, callback);
 }
 
 }  // namespace jvmtap::agent

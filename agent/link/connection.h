@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 

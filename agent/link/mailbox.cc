@@ -11,7 +11,20 @@ namespace {
 constexpr size_t kMaxPostedBytes = 1 << 20;
 constexpr size_t kMaxCommands = 256;
 
+void SetReason(std::map<uint32_t, std::string>& reasons, uint32_t feature, const std::string& reason) {
+  if (reason.empty()) {
+    reasons.erase(feature);
+  } else {
+    reasons[feature] = reason;
+  }
+}
+
 }  // namespace
+
+uint64_t Mailbox::connection() const {
+  const std::lock_guard lock(mutex_);
+  return wanted_ != 0 ? connections_ : 0;
+}
 
 std::vector<Command> Mailbox::TakeCommands(uint32_t kind) {
   const std::lock_guard lock(mutex_);
@@ -24,6 +37,14 @@ void Mailbox::Post(std::string_view encoded) {
   if (posted_.size() > kMaxPostedBytes / 8) sender_bell_.Ring();
 }
 
+bool Mailbox::Answer(uint64_t connection, std::string_view encoded) {
+  const std::lock_guard lock(mutex_);
+  if (connection != connections_ || posted_.size() > kMaxPostedBytes + kMaxPostedBytes / 8) return false;
+  posted_ += encoded;
+  if (!encoded.empty()) sender_bell_.Ring();
+  return true;
+}
+
 void Mailbox::Complete(const std::vector<Command>& commands) {
   const std::lock_guard lock(mutex_);
   for (const Command& command : commands) {
@@ -34,16 +55,18 @@ void Mailbox::Complete(const std::vector<Command>& commands) {
 
 void Mailbox::SetShortfall(uint32_t feature, const std::string& reason) {
   const std::lock_guard lock(mutex_);
-  if (reason.empty()) {
-    shortfalls_.erase(feature);
-  } else {
-    shortfalls_[feature] = reason;
-  }
+  SetReason(shortfalls_, feature, reason);
+}
+
+void Mailbox::SetSwitchedOff(uint32_t feature, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  SetReason(switched_off_, feature, reason);
 }
 
 void Mailbox::SetWanted(uint64_t feature_bits) {
   const std::lock_guard lock(mutex_);
   wanted_ = feature_bits;
+  ++connections_;
   commands_.clear();
   posted_.clear();
   poller_bell_.Ring();
@@ -51,6 +74,7 @@ void Mailbox::SetWanted(uint64_t feature_bits) {
 
 void Mailbox::AddCommand(uint32_t kind, Command command) {
   const std::lock_guard lock(mutex_);
+  command.connection = connections_;
   if (commands_[kind].size() < kMaxCommands) commands_[kind].push_back(std::move(command));
   poller_bell_.Ring();
 }
@@ -62,7 +86,9 @@ std::string Mailbox::TakePosted() {
 
 std::map<uint32_t, std::string> Mailbox::shortfalls() const {
   const std::lock_guard lock(mutex_);
-  return shortfalls_;
+  std::map<uint32_t, std::string> all = shortfalls_;
+  all.insert(switched_off_.begin(), switched_off_.end());
+  return all;
 }
 
 }  // namespace jvmtap::agent

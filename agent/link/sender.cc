@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "jvmtap/wire/v1/fields.h"
+#include "proto/attach_result.h"
 
 namespace jvmtap::agent {
 namespace {
@@ -45,7 +46,7 @@ void Sender::Start() {
   const int error = pthread_create(&thread, nullptr, run, this);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (error != 0) throw std::system_error(error, std::generic_category(), "pthread_create");
-  pthread_setname_np(thread, "jvmtap sender");
+  pthread_setname_np(thread, kSenderThreadName);
   pthread_detach(thread);
 }
 
@@ -115,6 +116,7 @@ void Sender::Obey(const DaemonFrame& frame) {
     case fields::Command::COMMAND_LIST_THREADS:
     case fields::Command::COMMAND_DUMP_THREADS:
     case fields::Command::COMMAND_DETAIL_GC:
+    case fields::Command::COMMAND_CHANGE_EVENTS:
       return mailbox_.AddCommand(frame.command, command);
     default:
       return;
@@ -144,6 +146,7 @@ void Sender::Ship(Connection& connection, Round round) {
     for (WaitEvent& wait : open) wait.duration_ns = now_ns - wait.start_ns;
   }
   const std::string posted = mailbox_.TakePosted();
+  for (Source* source : sources_) source->Gather();
 
   // Everything above refers only to definitions that exist by now.
   trace_.dictionary.SendNew([&](const Definition& definition) {

@@ -10,6 +10,8 @@ class Source {
  public:
   virtual ~Source() = default;
 
+  // Before the definitions are sent: takes whatever refers to some.
+  virtual void Gather() {}
   // Adds what is new to a frame. `is_tick` several times a second, and for the last frame.
   virtual void AddTo(FrameBuilder& frame, bool is_tick) = 0;
 };

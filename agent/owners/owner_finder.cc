@@ -107,7 +107,7 @@ Finding OwnerFinder::FindInMonitor(ContendedLock& lock, bool with_stack) {
   const std::optional<MonitorState> before = monitors_->Read(reader_, lock.monitor);
   DropEndedWaits(lock);
   std::erase_if(lock.reentries, [&](jthread thread) {
-    return monitors_->WaitedOn(reader_, monitors_->threads().Of(jni_, thread)) != lock.monitor;
+    return monitors_->BlockedOn(reader_, monitors_->threads().Of(jni_, thread)) != lock.monitor;
   });
   // Without a waiter, the monitor may have been freed before it was read.
   if (!before || (lock.waits.empty() && lock.reentries.empty())) return {};

@@ -18,11 +18,11 @@ constexpr size_t kStacksPerRound = 8;
 
 }  // namespace
 
-OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
+OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases, Stragglers& stragglers,
                            const Monitors* monitors, Mailbox& mailbox, int java_major)
     : jvmti_(jvmti),
       recorder_(recorder),
-      releases_(releases),
+      releases_(releases), stragglers_(stragglers),
       monitors_(monitors),
       mailbox_(mailbox),
       clock_(java_major < 16, NowNs()) {}
@@ -30,7 +30,7 @@ OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe
 int64_t OwnerSampler::Poll(JNIEnv* jni) {
   Trace& trace = recorder_.trace();
   // The alarm stays unset, so that application threads do not ring it; the sender sets it going.
-  if (!mailbox_.Wanted(fields::Feature::FEATURE_LOCK_OWNERS)) {
+  if (!mailbox_.Wanted(fields::Feature::FEATURE_LOCK_OWNERS) || !trace.switches.Everywhere(Kind::kLockOwner)) {
     asleep_ = true;
     return Doorbell::kForever;
   }
@@ -74,7 +74,7 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
   Statistics& statistics = recorder_.trace().statistics;
   statistics.Add(Statistic::kOwnerRounds);
   const LocalFrame references(jni);
-  Survey survey(jvmti_, jni, recorder_, monitors_, reader_);
+  Survey survey(jvmti_, jni, recorder_, stragglers_, monitors_, reader_);
   std::vector<ContendedLock> locks = survey.FindLocks(reentry_weight_ns != 0 || weight_ns == 0);
   OwnerFinder finder(jvmti_, jni, recorder_, monitors_, reader_, survey);
 

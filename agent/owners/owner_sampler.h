@@ -12,6 +12,7 @@
 #include "agent/owners/owner_finder.h"
 #include "agent/owners/sampling_clock.h"
 #include "agent/probes/release_probe.h"
+#include "agent/probes/stragglers.h"
 #include "agent/probes/wait_recorder.h"
 
 namespace jvmtap::agent {
@@ -19,7 +20,7 @@ namespace jvmtap::agent {
 class OwnerSampler {
  public:
   // `monitors` may be null.
-  OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
+  OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases, Stragglers& stragglers,
                const Monitors* monitors, Mailbox& mailbox, int java_major);
 
   // Returns when to call again.
@@ -34,6 +35,7 @@ class OwnerSampler {
   jvmtiEnv* jvmti_;
   WaitRecorder& recorder_;
   ReleaseProbe& releases_;
+  Stragglers& stragglers_;
   const Monitors* monitors_;
   Mailbox& mailbox_;
   SafeReader reader_;

@@ -1,5 +1,7 @@
 #include "agent/owners/survey.h"
 
+#include <algorithm>
+
 #include <set>
 
 #include "jvmtap/wire/v1/fields.h"
@@ -75,12 +77,27 @@ void Survey::AddMonitorReentries() {
     if (wait && wait->what != Waiting::kNotification) continue;
     const LockId object = waits.ObjectWaitOf(id);
     const uintptr_t monitor = monitors_->WaitedOn(reader_, monitors_->threads().Of(jni_, thread));
-    if (monitor == 0 || object.lock_hash == 0 || waits.VersionOf(id) != version) continue;
+    if (monitor == 0 || object.lock_hash == 0) {
+      AddStraggler(thread);
+      continue;
+    }
+    if (waits.VersionOf(id) != version) continue;
     ContendedLock& lock = LockOf(true, object.lock_hash);
     lock.lock_class = object.lock_class;
     if (lock.monitor == 0) lock.monitor = monitor;
     if (lock.monitor == monitor) lock.reentries.push_back(thread);
   }
+}
+
+// Its lock's class and hash are unknown, unless a later thread waits for the same.
+void Survey::AddStraggler(jthread thread) {
+  const uintptr_t monitor = stragglers_.MonitorOf(jni_, thread, reader_);
+  if (monitor == 0) return;
+  const auto known = std::ranges::find(locks_, monitor, [](const auto& entry) { return entry.second.monitor; });
+  // No identity hash has the top bit.
+  ContendedLock& lock = known != locks_.end() ? known->second : LockOf(true, static_cast<uint32_t>(monitor >> 4) | 1U << 31);
+  lock.monitor = monitor;
+  lock.reentries.push_back(thread);
 }
 
 // A signalled thread stays parked for its Condition, but its node moves to the lock's queue.

@@ -11,6 +11,7 @@
 
 #include "agent/hotspot/monitors.h"
 #include "agent/owners/contended_lock.h"
+#include "agent/probes/stragglers.h"
 #include "agent/probes/wait_recorder.h"
 
 namespace jvmtap::agent {
@@ -18,9 +19,9 @@ namespace jvmtap::agent {
 class Survey {
  public:
   // `monitors` may be null.
-  Survey(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, const Monitors* monitors,
+  Survey(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, Stragglers& stragglers, const Monitors* monitors,
          const SafeReader& reader)
-      : jvmti_(jvmti), jni_(jni), recorder_(recorder), monitors_(monitors), reader_(reader) {}
+      : jvmti_(jvmti), jni_(jni), recorder_(recorder), stragglers_(stragglers), monitors_(monitors), reader_(reader) {}
 
   // Looking for re-entries costs time for every thread in the JVM.
   std::vector<ContendedLock> FindLocks(bool with_reentries);
@@ -34,11 +35,13 @@ class Survey {
   ContendedLock& LockOf(bool is_monitor, uint32_t hash);
   void FindObject(ContendedLock& lock);
   void AddMonitorReentries();
+  void AddStraggler(jthread thread);
   void AddConditionReentries();
 
   jvmtiEnv* jvmti_;
   JNIEnv* jni_;
   WaitRecorder& recorder_;
+  Stragglers& stragglers_;
   const Monitors* monitors_;
   const SafeReader& reader_;
   std::optional<std::map<int64_t, jthread>> threads_;

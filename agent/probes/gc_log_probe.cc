@@ -56,13 +56,17 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted) {
     } else if (!Configure(jni, false)) {
       why_not = "the JVM refused VM.log, or its heap is too small to run that";
       // In case it did open the file, which nothing would trim.
-      management_.get()->Execute(
-          jni, ("VM.log output=" + Output() + " output_options=filecount=0 what=all=off").c_str());
+      Close(jni);
     }
   }
   mailbox_.SetShortfall(fields::Feature::FEATURE_GC_LOG, why_not);
   started_ = why_not.empty();
   return started_;
+}
+
+void GcLogProbe::Close(JNIEnv* jni) {
+  management_.get()->Execute(
+      jni, ("VM.log output=" + Output() + (IsOurFile(jvm_fd_) ? "" : " output_options=filecount=0") + " what=all=off").c_str());
 }
 
 std::string GcLogProbe::Output() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
@@ -106,7 +110,13 @@ void GcLogProbe::Poll(JNIEnv* jni) {
       gap_ = true;
     }
   }
-  const bool detailed = NowNs() < detailed_until_ns_;
+  const bool wanted = switches_.Everywhere(Kind::kGcPause);
+  switches_.SetCommanded(Kind::kGcDetail, wanted && NowNs() < detailed_until_ns_);
+  if (!wanted) {
+    if (is_on) Close(jni);
+    return mailbox_.Complete(std::exchange(commands_, {}));
+  }
+  const bool detailed = NowNs() < detailed_until_ns_ || switches_.Everywhere(Kind::kGcDetail);
   if (!is_on || detailed != detailed_) is_on = Configure(jni, detailed);
   if (is_on && detailed == detailed_) mailbox_.Complete(std::exchange(commands_, {}));
 }

@@ -14,20 +14,21 @@
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
 #include "agent/link/source.h"
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
+#include "agent/trace/switches.h"
 
 namespace jvmtap::agent {
 
 class GcLogProbe final : public Source {
  public:
-  GcLogProbe(const Internal<Management>& management, Mailbox& mailbox)
-      : management_(management), mailbox_(mailbox) {}
+  GcLogProbe(const Internal<Management>& management, Switches& switches, Mailbox& mailbox)
+      : management_(management), switches_(switches), mailbox_(mailbox) {}
 
   // At the JVM's start, once the poller runs, which keeps the file small. Returns whether there is
   // a log; if not, the mailbox is told why.
   bool Start(JNIEnv* jni, int java_major, bool wanted);
 
-  // For the poller, at least once a second: trims, carries out commands, and starts again after a
+  // For the poller, at least once a second: trims, carries out commands, follows the switches, and starts again after a
   // user's VM.log disable.
   void Poll(JNIEnv* jni);
 
@@ -36,12 +37,14 @@ class GcLogProbe final : public Source {
  private:
   // Returns whether the JVM has the file open afterwards.
   bool Configure(JNIEnv* jni, bool detailed);
+  void Close(JNIEnv* jni);
   std::string Output() const;
   bool IsOurFile(int fd) const;
   // Needs the mutex. Moves the file's new bytes to `unsent_`.
   void Drain();
 
   const Internal<Management>& management_;
+  Switches& switches_;
   Mailbox& mailbox_;
   std::atomic<bool> started_{false};
   Descriptor file_;

@@ -11,10 +11,10 @@ void GcSnapshotProbe::Take(Copy& copy) const {
   copy.size = UsedPart(region_).copy(copy.bytes.data(), copy.bytes.size());
 }
 
-void GcSnapshotProbe::OnStart() {
+void GcSnapshotProbe::OnStart(bool wanted) {
   // A collection that starts within another belongs to the same pause.
   if (region_.empty() || depth_++ != 0) return;
-  recording_ = written_ - sent_ < kPauses;
+  recording_ = wanted && written_ - sent_ < kPauses;
   if (recording_) Take(ring_[written_ % kPauses].before);
 }
 

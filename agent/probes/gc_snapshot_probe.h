@@ -21,7 +21,8 @@ class GcSnapshotProbe final : public Source {
   // Before the events are enabled. Without a region it does nothing.
   void Start(std::string_view region) { region_ = region; }
 
-  void OnStart();
+  // A pause that is not `wanted` leaves a gap.
+  void OnStart(bool wanted);
   void OnFinish();
 
   void AddTo(FrameBuilder& frame, bool is_tick) override;

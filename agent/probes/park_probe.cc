@@ -16,6 +16,7 @@ ParkProbe::Park ParkProbe::Begin(JNIEnv* jni, jthread thread, bool pins) {
   LockClass& entry = classes.Of(jni, blocker, spare);
   if (!entry.IsLock(jni, blocker))
     return {thread, nullptr, blocker, NowNs(), entry.condition_lock != nullptr};
+  if (!recorder_.IsOn(Kind::kLockWait, jni, thread)) return {};
   return {thread,
           recorder_.Begin(
               jni, {NowNs(), thread, blocker,

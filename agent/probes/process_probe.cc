@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "agent/trace/clock.h"
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
 #include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {

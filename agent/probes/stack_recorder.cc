@@ -35,6 +35,16 @@ uint32_t StackRecorder::RecordCurrent(JNIEnv* jni, jthread current, bool is_virt
   return known.id;
 }
 
+uint32_t StackRecorder::RecordRunning(JNIEnv* jni, jthread current) {
+  std::array<jvmtiFrameInfo, kMaxFrames + 1> buffer;
+  jint count = 0;
+  if (jvmti_->GetStackTrace(current, 0, buffer.size(), buffer.data(), &count) != JVMTI_ERROR_NONE)
+    return 0;
+  const std::span frames(buffer.data(), std::min<size_t>(count, kMaxFrames));
+  Dictionary::Writer writer(trace_.dictionary);
+  return InternStack(jni, writer, frames, count > std::ssize(frames));
+}
+
 void StackRecorder::Count(KnownStack stack, Statistic stacks, Statistic frames) {
   trace_.statistics.Add(stacks);
   trace_.statistics.Add(frames, stack.frames);

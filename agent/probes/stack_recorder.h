@@ -26,6 +26,9 @@ class StackRecorder {
   // The calling thread's stack, or 0 if it is unknown.
   uint32_t RecordCurrent(JNIEnv* jni, jthread current, bool is_virtual);
 
+  // The same for a thread that is at work rather than about to wait. No stack is reused.
+  uint32_t RecordRunning(JNIEnv* jni, jthread current);
+
   // Another thread's stack, or 0 if it is unknown or `still_wanted()`, which is asked as soon as
   // the stack has been taken, says no. It stops that thread briefly, and on JDK 8 and 11 all
   // threads.

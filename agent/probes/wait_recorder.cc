@@ -19,14 +19,29 @@ uint8_t KindOf(bool is_virtual, bool pins) {
 }  // namespace
 
 WaitRecorder::WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks,
-                           const Monitors* monitors, int64_t other_threshold_ns)
+                           const Monitors* monitors)
     : jvmti_(jvmti),
       trace_(trace),
       stacks_(stacks),
       threads_(jvmti, jni),
       classes_(jvmti, trace.dictionary),
-      virtual_threads_(jvmti, jni, threads_, monitors),
-      other_threshold_ns_(other_threshold_ns) {}
+      virtual_threads_(jvmti, jni, threads_, monitors) {}
+
+bool WaitRecorder::IsOnForThread(Kind kind, JNIEnv* jni, jthread current) const {
+  // A virtual thread's storage has another use.
+  return Has(trace_.switches.somewhere, kind) && !threads_.IsVirtual(jni, current) &&
+         Has(OwnKinds(nullptr), kind);
+}
+
+Kinds WaitRecorder::OwnKinds(jthread thread) const {
+  void* kinds = nullptr;
+  jvmti_->GetThreadLocalStorage(thread, &kinds);
+  return reinterpret_cast<uintptr_t>(kinds);
+}
+
+void WaitRecorder::SetOwnKinds(jthread thread, Kinds kinds) {
+  jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(uintptr_t{kinds}));
+}
 
 WaitSlot* WaitRecorder::Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& wait) {
   const int64_t thread = threads_.Id(jni, start.thread);
@@ -105,9 +120,12 @@ void WaitRecorder::End(JNIEnv* jni, jthread thread, WaitSlot* slot) {
 void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns,
                             bool pins) {
   const int64_t now_ns = NowNs();
-  if (now_ns - start_ns < other_threshold_ns_) return;
+  if (now_ns - start_ns < trace_.switches.shortest_other_wait_ns.load(std::memory_order_relaxed)) return;
   // Thread.stop can end a wait with an exception, with which no other JNI call may be made.
   const PendingException pending(jni);
+  if (!IsOn(Kind::kOtherWait, jni, thread)) return;
+  if (now_ns - start_ns < trace_.switches.shortest_kept_other_wait_ns)
+    return AddSingle(jni, thread, object, start_ns, now_ns);
   trace_.statistics.Add(Statistic::kObserved);
   const uint32_t lock_class = classes_.Id(jni, object, fields::WaitKind::WAIT_KIND_OTHER);
   // Without its class, the daemon could not tell it from a wait for a lock.
@@ -122,6 +140,17 @@ void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t
   trace_.waits.End(*slot, now_ns);
 }
 
+void WaitRecorder::AddSingle(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns,
+                             int64_t end_ns) {
+  const uint32_t weight = trace_.singles.Admit(Kind::kOtherWait, end_ns - start_ns);
+  if (weight == 0) return;
+  const Party party = Identify(jni, thread);
+  trace_.singles.Add({Kind::kOtherWait, weight, start_ns, end_ns - start_ns, party.thread, party.name,
+                      stacks_.RecordCurrent(jni, thread, threads_.IsVirtual(jni, thread)),
+                      classes_.Id(jni, object, fields::WaitKind::WAIT_KIND_OTHER), 0,
+                      IdentityHash(jvmti_, object)});
+}
+
 void WaitRecorder::BeginUnmounted(jthread thread, int64_t start_ns) {
   jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(start_ns));
 }
@@ -131,6 +160,7 @@ void WaitRecorder::EndUnmounted(JNIEnv* jni, jthread thread, jobject object) {
   if (jvmti_->GetThreadLocalStorage(thread, &start_ns) != JVMTI_ERROR_NONE || start_ns == nullptr)
     return;
   BeginUnmounted(thread, 0);
+  if (reinterpret_cast<int64_t>(start_ns) < trace_.switches.other_waits_since_ns) return;
   EndOther(jni, thread, object, reinterpret_cast<int64_t>(start_ns), false);
 }
 

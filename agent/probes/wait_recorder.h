@@ -33,10 +33,17 @@ struct WaitStart {
 
 class WaitRecorder {
  public:
-  // Waits for anything but a lock are recorded if they last `other_threshold_ns`. `monitors` may be
-  // null.
+  // `monitors` may be null.
   WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackRecorder& stacks,
-               const Monitors* monitors, int64_t other_threshold_ns);
+               const Monitors* monitors);
+
+  // For the calling thread, where the JVM cannot be told to leave an event out.
+  bool IsOn(Kind kind, JNIEnv* jni, jthread current) const {
+    return trace_.switches.Everywhere(kind) || IsOnForThread(kind, jni, current);
+  }
+  // The kinds that are on for one platform thread. Any Java thread may call.
+  Kinds OwnKinds(jthread thread) const;
+  void SetOwnKinds(jthread thread, Kinds kinds);
 
   // Returns what to pass to End, which is null if the wait had to be dropped.
   WaitSlot* Begin(JNIEnv* jni, const WaitStart& start);
@@ -65,6 +72,9 @@ class WaitRecorder {
   Trace& trace() { return trace_; }
 
  private:
+  bool IsOnForThread(Kind kind, JNIEnv* jni, jthread current) const;
+  // For a wait that only a subscriber wants, and which therefore stays out of the history.
+  void AddSingle(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns, int64_t end_ns);
   // Claims a slot and fills in `wait`, which is not yet published.
   WaitSlot* Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& wait);
   uint32_t ThreadName(JNIEnv* jni, jthread thread, uint32_t kind);
@@ -75,7 +85,6 @@ class WaitRecorder {
   JavaThreads threads_;
   LockClasses classes_;
   VirtualThreads virtual_threads_;
-  const int64_t other_threshold_ns_;
 };
 
 }  // namespace jvmtap::agent

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 

@@ -5,14 +5,16 @@
 #include "agent/trace/buffer_pool.h"
 #include "agent/trace/dictionary.h"
 #include "agent/trace/doorbell.h"
+#include "agent/trace/event_queue.h"
 #include "agent/trace/sampler_alarm.h"
 #include "agent/trace/statistics.h"
+#include "agent/trace/switches.h"
 #include "agent/trace/wait_table.h"
 
 namespace jvmtap::agent {
 
 struct Trace {
-  // The wait table, the sender's frame, the agent's threads and its code.
+  // The wait table, the single events, the sender's frame, the agent's threads and its code.
   static constexpr size_t kFixedBytes = 4 << 20;
 
   // Of the rest of the cap, a third goes to buffers and two thirds to metadata.
@@ -22,11 +24,13 @@ struct Trace {
         dictionary((cap_bytes - kFixedBytes) / 3 * 2) {}
 
   Statistics statistics;
+  Switches switches;
   Doorbell sender_bell;
   SamplerAlarm sampler;
   BufferPool buffers;
   WaitTable waits;
   Dictionary dictionary;
+  EventQueue singles{sender_bell};
 };
 
 }  // namespace jvmtap::agent

@@ -4,6 +4,8 @@ folder_test(
     name = "agent",
     deps = [
         "//agent:options",
+        "//agent/control",
         "//agent/trace",
+        "@system//:rapidcheck",
     ],
 )

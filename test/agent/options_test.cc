@@ -26,6 +26,8 @@ TEST(Options, ErrorsNameTheOptionAndTheCure) {
       {"nmae=x", "'nmae=x': the options are name"},
       {"name", "write KEY=VALUE"},
       {"label=:x", "label=KEY:VALUE"},
+      {"enable=clas-load", "name one of monitor-wait, "},
+      {"disable=field-read", "name one of"},
       {"verify=yes", "on or off"},
       {"memory=16m", "from 5 to 100"},
       {"daemon-uid=-1", "whole number"},

@@ -3,13 +3,18 @@
 
 #include <unistd.h>
 
-namespace jvmtap::agent {
+#include <utility>
+
+namespace jvmtap {
 
 class Descriptor {
  public:
   explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    Reset(std::exchange(other.fd_, -1));
+    return *this;
+  }
   ~Descriptor() { Reset(); }
 
   void Reset(int fd = -1) {
@@ -23,4 +28,4 @@ class Descriptor {
   int fd_;
 };
 
-}  // namespace jvmtap::agent
+}  // namespace jvmtap
