@@ -79,7 +79,8 @@ class Agent {
  public:
   Agent(JavaVM* vm, jvmtiEnv* jvmti, JNIEnv* jni, jthread current, const Options& options,
         const Identity& identity)
-      : jvmti_(jvmti), trace_(options.memory_bytes),
+      : jvmti_(jvmti),
+        trace_(options.memory_bytes),
         mailbox_(trace_.sender_bell),
         internals_(vm, jni, current, identity.java_major, options.internals),
         stacks_(jvmti, trace_, internals_.frames.get(), options.verify),
@@ -98,21 +99,22 @@ class Agent {
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),
         memory_(vm, jvmti, trace_, stacks_, internals_, identity.java_major, mailbox_),
         thread_list_(jvmti, waits_, mailbox_),
-        owners_(jvmti, waits_, releases_, stragglers_, internals_.monitors.get(), mailbox_, identity.java_major),
+        owners_(jvmti, waits_, releases_, stragglers_, internals_.monitors.get(), mailbox_,
+                identity.java_major),
         poller_(mailbox_.poller_bell(), trace_.statistics,
                 [this](JNIEnv* jni) { return Poll(jni); }),
         sampler_(trace_.sampler.bell(), trace_.statistics,
                  [this](JNIEnv* jni) { return owners_.Poll(jni); }),
         sender_(trace_, mailbox_,
-                {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_, &singles_}, identity,
-                options.dir + kAgentSocketName, options.daemon_uid) {}
+                {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_, &singles_},
+                identity, options.dir + kAgentSocketName, options.daemon_uid) {}
 
   void Start(JNIEnv* jni, const Options& options, int java_major, bool is_attach) {
     namespace feature = fields::Feature;
     mailbox_.SetShortfall(feature::FEATURE_STACK_REUSE, internals_.frames.why_not);
     mailbox_.SetShortfall(feature::FEATURE_MONITOR_OWNERS, internals_.monitors.why_not);
     mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
-    memory_.Start(jni);
+    memory_.Start(jni, /*at_jvm_start=*/!is_attach);
     poller_.Start(jvmti_, jni, "jvmtap poller");
     if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
     auto* desk = new EventDesk(jvmti_, jni, probes_, internals_, options, is_attach, mailbox_);
@@ -176,7 +178,8 @@ class Agent {
   ProcessProbe process_;
   StallProbe stalls_;
   PoolsProbe pools_;
-  const Probes probes_{waits_, monitors_, parks_, releases_, stragglers_, gc_snapshots_, lifecycle_, watches_};
+  const Probes probes_{waits_,      monitors_,     parks_,     releases_,
+                       stragglers_, gc_snapshots_, lifecycle_, watches_};
   // Null until the agent has started.
   std::atomic<EventDesk*> desk_{nullptr};
   bool has_sampler_ = false;
@@ -263,5 +266,6 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* 
 }
 
 extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserved*/) {
-  return static_cast<jint>(jvmtap::agent::Attempt([&] { return jvmtap::agent::Load(vm, options, true); }));
+  return static_cast<jint>(
+      jvmtap::agent::Attempt([&] { return jvmtap::agent::Load(vm, options, true); }));
 }

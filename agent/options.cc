@@ -79,7 +79,8 @@ void Apply(std::string_view option, Options& options) {
     options.verify = Switch(option, value);
   } else {
     Refuse(option,
-           "the options are name, label, dir, daemon-uid, memory, enable, disable, waits, owners, watches, gc-log, virtual-threads, internals and verify");
+           "the options are name, label, dir, daemon-uid, memory, enable, disable, waits, owners, "
+           "watches, gc-log, virtual-threads, internals and verify");
   }
 }
 

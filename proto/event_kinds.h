@@ -34,8 +34,9 @@ enum class Kind : uint8_t {
 
 inline constexpr auto kKindNames = std::to_array<std::string_view>(
     {"monitor-wait", "lock-wait", "other-wait", "lock-owner", "gc-pause", "gc-detail",
-     "native-memory", "native-allocation", "heap-allocation", "thread-start", "thread-end", "class-load", "class-unload", "compilation",
-     "resource-exhausted", "field-read", "field-write", "method-call"});
+     "native-memory", "native-allocation", "heap-allocation", "thread-start", "thread-end",
+     "class-load", "class-unload", "compilation", "resource-exhausted", "field-read", "field-write",
+     "method-call"});
 inline constexpr size_t kKindCount = kKindNames.size();
 
 // A set, with bit n for kind n.

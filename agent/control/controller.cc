@@ -77,7 +77,8 @@ Demand Controller::Compute(Rules& rules) const {
 }
 
 int64_t Controller::Update(int64_t now_ns) {
-  EndSubscriptions([&](const Subscription& ending) { return stopped_ || ending.until_ns <= now_ns; });
+  EndSubscriptions(
+      [&](const Subscription& ending) { return stopped_ || ending.until_ns <= now_ns; });
   Rules rules{};
   const Demand demand = Compute(rules);
   if (rules != rules_.Last() || now_ns >= rescan_ns_) {
@@ -116,7 +117,8 @@ void Controller::OnThreadStart(SwitchedThread& thread) {
   for (Kinds doubtful = 0;; doubtful = kPerThreadKinds) {
     const uint32_t version = rules_.version();
     const std::optional<Rules> rules = rules_.Read(version);
-    // While new rules are being published, none is a safe state: Update has yet to list the threads.
+    // While new rules are being published, none is a safe state: Update has yet to list the
+    // threads.
     const Kinds kinds = rules ? rules->For(thread) : 0;
     if (const Kinds changed = (kinds ^ thread.kinds()) | doubtful) thread.Switch(changed, kinds);
     if (rules_.version() == version) return;

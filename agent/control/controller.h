@@ -1,6 +1,6 @@
-// Decides what is enabled: the union of the defaults and all subscriptions, for the JVM and for each
-// thread, of the kinds that have a consumer. It knows no JVM, so it is tested alone. One thread at a
-// time calls, except where noted, and changes take effect at the next Update.
+// Decides what is enabled: the union of the defaults and all subscriptions, for the JVM and for
+// each thread, of the kinds that have a consumer. It knows no JVM, so it is tested alone. One
+// thread at a time calls, except where noted, and changes take effect at the next Update.
 #pragma once
 
 #include <array>

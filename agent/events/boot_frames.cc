@@ -17,10 +17,10 @@ constexpr std::string_view kClassFile =
     "\1\0\15jvmtap/Rebind\7\0\1"
     "\1\0\20java/lang/Object\7\0\3"
     "\1\0\3run\1\0\4(Z)V"
-    "\0\x30\0\2\0\4"            // Its flags, itself and its superclass.
-    "\0\0\0\0"                  // No interfaces and no fields.
+    "\0\x30\0\2\0\4"          // Its flags, itself and its superclass.
+    "\0\0\0\0"                // No interfaces and no fields.
     "\0\1\1\x08\0\5\0\6\0\0"  // One method.
-    "\0\0"sv;                   // No attributes.
+    "\0\0"sv;                 // No attributes.
 
 const std::function<void()>* pending_work = nullptr;
 jmethodID run_method = nullptr;

@@ -106,7 +106,8 @@ int64_t EventDesk::Poll(JNIEnv* jni) {
     controller_.SetDaemon(connection != 0);
     reported_state_.clear();
   }
-  std::erase_if(commands, [&](const Command& command) { return command.connection != connection_; });
+  std::erase_if(commands,
+                [&](const Command& command) { return command.connection != connection_; });
   std::vector<Outcome> outcomes;
   for (const Command& command : commands) Obey(command.argument, outcomes);
   const int64_t due_ns = controller_.Update(NowNs());

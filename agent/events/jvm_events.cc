@@ -70,7 +70,9 @@ void JNICALL OnClassUnload(jvmtiEnv* jvmti, ...) {
 }
 
 // JDK 8 passes a thread and a class instead of a name, and nothing may be asked about them.
-void JNICALL OnNamelessUnload(jvmtiEnv* /*jvmti*/, ...) { routes.load()->lifecycle.OnClassUnload(nullptr); }
+void JNICALL OnNamelessUnload(jvmtiEnv* /*jvmti*/, ...) {
+  routes.load()->lifecycle.OnClassUnload(nullptr);
+}
 
 void JNICALL OnThreadStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   WaitRecorder& waits = routes.load()->waits;
@@ -135,7 +137,8 @@ void RequestEvents(jvmtiEnv* jvmti, const Options& options, jvmtiEventVMInit on_
   // These do, for the rest of its life.
   if (options.watches) {
     wanted.can_generate_field_access_events = potential.can_generate_field_access_events;
-    wanted.can_generate_field_modification_events = potential.can_generate_field_modification_events;
+    wanted.can_generate_field_modification_events =
+        potential.can_generate_field_modification_events;
     wanted.can_generate_breakpoint_events = potential.can_generate_breakpoint_events;
     wanted.can_generate_frame_pop_events = potential.can_generate_frame_pop_events;
   }
@@ -221,7 +224,11 @@ void RouteThreadStarts(Controller& controller) { thread_controller = &controller
 
 void SwitchClassUnload(jvmtiEnv* jvmti, bool on) {
   const std::optional<ExtensionEvent> event = FindExtensionEvent(jvmti, kClassUnload);
-  if (event) SetExtensionEvent(jvmti, *event, !on ? nullptr : event->parameters == 2 ? OnClassUnload : OnNamelessUnload);
+  if (event)
+    SetExtensionEvent(jvmti, *event,
+                      !on                      ? nullptr
+                      : event->parameters == 2 ? OnClassUnload
+                                               : OnNamelessUnload);
 }
 
 }  // namespace jvmtap::agent

@@ -109,7 +109,8 @@ bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ReleaseProbe& releases) {
   for (const Binding& binding : std::span(early_bindings).first(count)) {
     Local<jclass> type(jni);
     Hook* hook = HookFor(jvmti, jni, binding.method, type);
-    if (hook != nullptr && hook->original == nullptr) Rebind(jni, type.get(), *hook, binding.address);
+    if (hook != nullptr && hook->original == nullptr)
+      Rebind(jni, type.get(), *hook, binding.address);
   }
   return park.original != nullptr && unpark.original != nullptr;
 }

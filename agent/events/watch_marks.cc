@@ -47,8 +47,8 @@ std::string WatchMarks::Place(JNIEnv* jni, Kind kind, const Subscription& watch,
     jvmti_->GetClassLoader(type, loader.out());
     if (!loader) return "the JDK's core classes cannot be watched";
     refusal = watch.class_name + " declares no " +
-              (kind == Kind::kMethodCall ? "method with code" : "field") + " named " + watch.member +
-              ", or has not been used yet";
+              (kind == Kind::kMethodCall ? "method with code" : "field") + " named " +
+              watch.member + ", or has not been used yet";
     for (Mark mark : MembersNamed(kind, type, watch.member)) {
       marks.items.reserve(marks.items.size() + 1);
       if (!Set(kind, mark, true)) continue;
@@ -81,7 +81,8 @@ std::vector<WatchMarks::Mark> WatchMarks::MembersNamed(Kind kind, jclass type,
     }
     // A bridge only calls the method that it stands for; the other two have no code.
     constexpr jint kBridgeNativeOrAbstract = 0x40 | 0x100 | 0x400;
-    if (own_name.text() == name && (modifiers & kBridgeNativeOrAbstract) == 0) found.push_back(mark);
+    if (own_name.text() == name && (modifiers & kBridgeNativeOrAbstract) == 0)
+      found.push_back(mark);
   }
   return found;
 }

@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kMaxPostedBytes = 1 << 20;
 constexpr size_t kMaxCommands = 256;
 
-void SetReason(std::map<uint32_t, std::string>& reasons, uint32_t feature, const std::string& reason) {
+void SetReason(std::map<uint32_t, std::string>& reasons, uint32_t feature,
+               const std::string& reason) {
   if (reason.empty()) {
     reasons.erase(feature);
   } else {
@@ -39,7 +40,8 @@ void Mailbox::Post(std::string_view encoded) {
 
 bool Mailbox::Answer(uint64_t connection, std::string_view encoded) {
   const std::lock_guard lock(mutex_);
-  if (connection != connections_ || posted_.size() > kMaxPostedBytes + kMaxPostedBytes / 8) return false;
+  if (connection != connections_ || posted_.size() > kMaxPostedBytes + kMaxPostedBytes / 8)
+    return false;
   posted_ += encoded;
   if (!encoded.empty()) sender_bell_.Ring();
   return true;

@@ -18,11 +18,13 @@ constexpr size_t kStacksPerRound = 8;
 
 }  // namespace
 
-OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases, Stragglers& stragglers,
-                           const Monitors* monitors, Mailbox& mailbox, int java_major)
+OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
+                           Stragglers& stragglers, const Monitors* monitors, Mailbox& mailbox,
+                           int java_major)
     : jvmti_(jvmti),
       recorder_(recorder),
-      releases_(releases), stragglers_(stragglers),
+      releases_(releases),
+      stragglers_(stragglers),
       monitors_(monitors),
       mailbox_(mailbox),
       clock_(java_major < 16, NowNs()) {}
@@ -30,7 +32,8 @@ OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe
 int64_t OwnerSampler::Poll(JNIEnv* jni) {
   Trace& trace = recorder_.trace();
   // The alarm stays unset, so that application threads do not ring it; the sender sets it going.
-  if (!mailbox_.Wanted(fields::Feature::FEATURE_LOCK_OWNERS) || !trace.switches.Everywhere(Kind::kLockOwner)) {
+  if (!mailbox_.Wanted(fields::Feature::FEATURE_LOCK_OWNERS) ||
+      !trace.switches.Everywhere(Kind::kLockOwner)) {
     asleep_ = true;
     return Doorbell::kForever;
   }

@@ -20,8 +20,8 @@ namespace jvmtap::agent {
 class OwnerSampler {
  public:
   // `monitors` may be null.
-  OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases, Stragglers& stragglers,
-               const Monitors* monitors, Mailbox& mailbox, int java_major);
+  OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
+               Stragglers& stragglers, const Monitors* monitors, Mailbox& mailbox, int java_major);
 
   // Returns when to call again.
   int64_t Poll(JNIEnv* jni);

@@ -1,7 +1,6 @@
 #include "agent/owners/survey.h"
 
 #include <algorithm>
-
 #include <set>
 
 #include "jvmtap/wire/v1/fields.h"
@@ -93,9 +92,12 @@ void Survey::AddMonitorReentries() {
 void Survey::AddStraggler(jthread thread) {
   const uintptr_t monitor = stragglers_.MonitorOf(jni_, thread, reader_);
   if (monitor == 0) return;
-  const auto known = std::ranges::find(locks_, monitor, [](const auto& entry) { return entry.second.monitor; });
+  const auto known =
+      std::ranges::find(locks_, monitor, [](const auto& entry) { return entry.second.monitor; });
   // No identity hash has the top bit.
-  ContendedLock& lock = known != locks_.end() ? known->second : LockOf(true, static_cast<uint32_t>(monitor >> 4) | 1U << 31);
+  ContendedLock& lock = known != locks_.end()
+                            ? known->second
+                            : LockOf(true, static_cast<uint32_t>(monitor >> 4) | 1U << 31);
   lock.monitor = monitor;
   lock.reentries.push_back(thread);
 }

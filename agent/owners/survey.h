@@ -19,9 +19,14 @@ namespace jvmtap::agent {
 class Survey {
  public:
   // `monitors` may be null.
-  Survey(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, Stragglers& stragglers, const Monitors* monitors,
-         const SafeReader& reader)
-      : jvmti_(jvmti), jni_(jni), recorder_(recorder), stragglers_(stragglers), monitors_(monitors), reader_(reader) {}
+  Survey(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, Stragglers& stragglers,
+         const Monitors* monitors, const SafeReader& reader)
+      : jvmti_(jvmti),
+        jni_(jni),
+        recorder_(recorder),
+        stragglers_(stragglers),
+        monitors_(monitors),
+        reader_(reader) {}
 
   // Looking for re-entries costs time for every thread in the JVM.
   std::vector<ContendedLock> FindLocks(bool with_reentries);

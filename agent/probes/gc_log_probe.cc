@@ -66,7 +66,9 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted) {
 
 void GcLogProbe::Close(JNIEnv* jni) {
   management_.get()->Execute(
-      jni, ("VM.log output=" + Output() + (IsOurFile(jvm_fd_) ? "" : " output_options=filecount=0") + " what=all=off").c_str());
+      jni, ("VM.log output=" + Output() +
+            (IsOurFile(jvm_fd_) ? "" : " output_options=filecount=0") + " what=all=off")
+               .c_str());
 }
 
 std::string GcLogProbe::Output() const { return "/proc/self/fd/" + std::to_string(file_.get()); }

@@ -14,8 +14,8 @@
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
 #include "agent/link/source.h"
-#include "proto/descriptor.h"
 #include "agent/trace/switches.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 
@@ -28,8 +28,8 @@ class GcLogProbe final : public Source {
   // a log; if not, the mailbox is told why.
   bool Start(JNIEnv* jni, int java_major, bool wanted);
 
-  // For the poller, at least once a second: trims, carries out commands, follows the switches, and starts again after a
-  // user's VM.log disable.
+  // For the poller, at least once a second: trims, carries out commands, follows the switches, and
+  // starts again after a user's VM.log disable.
   void Poll(JNIEnv* jni);
 
   void AddTo(FrameBuilder& frame, bool is_tick) override;

@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "agent/trace/clock.h"
-#include "proto/descriptor.h"
 #include "jvmtap/wire/v1/fields.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 namespace {

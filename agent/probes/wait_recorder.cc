@@ -120,7 +120,8 @@ void WaitRecorder::End(JNIEnv* jni, jthread thread, WaitSlot* slot) {
 void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns,
                             bool pins) {
   const int64_t now_ns = NowNs();
-  if (now_ns - start_ns < trace_.switches.shortest_other_wait_ns.load(std::memory_order_relaxed)) return;
+  if (now_ns - start_ns < trace_.switches.shortest_other_wait_ns.load(std::memory_order_relaxed))
+    return;
   // Thread.stop can end a wait with an exception, with which no other JNI call may be made.
   const PendingException pending(jni);
   if (!IsOn(Kind::kOtherWait, jni, thread)) return;
@@ -145,7 +146,8 @@ void WaitRecorder::AddSingle(JNIEnv* jni, jthread thread, jobject object, int64_
   const uint32_t weight = trace_.singles.Admit(Kind::kOtherWait, end_ns - start_ns);
   if (weight == 0) return;
   const Party party = Identify(jni, thread);
-  trace_.singles.Add({Kind::kOtherWait, weight, start_ns, end_ns - start_ns, party.thread, party.name,
+  trace_.singles.Add({Kind::kOtherWait, weight, start_ns, end_ns - start_ns, party.thread,
+                      party.name,
                       stacks_.RecordCurrent(jni, thread, threads_.IsVirtual(jni, thread)),
                       classes_.Id(jni, object, fields::WaitKind::WAIT_KIND_OTHER), 0,
                       IdentityHash(jvmti_, object)});

@@ -37,7 +37,9 @@ class WatchProbe {
   };
 
   uint64_t KeyOf(JNIEnv* jni, jthread thread) const;
-  Call& Place(uint64_t key, size_t step) { return calls_[(MixHash(0, key) + step) % calls_.size()]; }
+  Call& Place(uint64_t key, size_t step) {
+    return calls_[(MixHash(0, key) + step) % calls_.size()];
+  }
   Call* Find(uint64_t key);
   Call* Claim(uint64_t key);
 

@@ -6,5 +6,8 @@ cc_library(
         "//agent:__subpackages__",
         "//test/agent:__pkg__",
     ],
-    deps = ["//proto:conventions", "//proto:wire_fields"],
+    deps = [
+        "//proto:conventions",
+        "//proto:wire_fields",
+    ],
 )

@@ -1,5 +1,5 @@
-// Events that are sent singly rather than summed. Any thread may add without blocking or allocating,
-// and only the sender takes. What finds no room is counted.
+// Events that are sent singly rather than summed. Any thread may add without blocking or
+// allocating, and only the sender takes. What finds no room is counted.
 #pragma once
 
 #include <array>

@@ -1,3 +1,9 @@
 load("//daemon:subject.bzl", "subject")
 
-subject(name = "events")
+subject(
+    name = "events",
+    deps = [
+        "//proto:conventions",
+        "//proto:wire",
+    ],
+)

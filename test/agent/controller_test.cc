@@ -69,7 +69,9 @@ struct Model {
   // For a null `thread`, in the whole JVM.
   bool IsOn(Kind kind, const char* thread) const {
     return IsDefault(kind) || std::ranges::any_of(subscriptions, [&](const Subscription& s) {
-             return Has(s.kinds, kind) && (s.threads.empty() || (thread != nullptr && fnmatch(s.threads.c_str(), thread, 0) == 0));
+             return Has(s.kinds, kind) &&
+                    (s.threads.empty() ||
+                     (thread != nullptr && fnmatch(s.threads.c_str(), thread, 0) == 0));
            });
   }
   Kinds On(const char* thread) const {
@@ -78,7 +80,8 @@ struct Model {
     return kinds;
   }
   bool Accepts(const Subscription& s) const {
-    return alive && connected && subscriptions.size() < kMaxSubscriptions && (s.kinds & ~available) == 0 &&
+    return alive && connected && subscriptions.size() < kMaxSubscriptions &&
+           (s.kinds & ~available) == 0 &&
            (s.threads.empty() || (s.kinds & ~kPerThreadKinds) == 0) &&
            ((s.kinds & kWatchKinds) == 0 || s.member != "missing");
   }
@@ -94,7 +97,8 @@ int Below(int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit));
 
 Kinds SomeKinds(Kinds of) {
   Kinds kinds = 0;
-  for (int tries = 1 + Below(4); tries > 0; --tries) kinds |= Only(static_cast<Kind>(Below(kKindCount)));
+  for (int tries = 1 + Below(4); tries > 0; --tries)
+    kinds |= Only(static_cast<Kind>(Below(kKindCount)));
   return kinds & of;
 }
 
@@ -107,7 +111,8 @@ KindChanges SomeChanges() {
 
 std::string SomeText(std::string_view letters) {
   std::string text;
-  for (int length = Below(4); length > 0; --length) text += letters[Below(static_cast<int>(letters.size()))];
+  for (int length = Below(4); length > 0; --length)
+    text += letters[Below(static_cast<int>(letters.size()))];
   return text;
 }
 
@@ -126,7 +131,9 @@ class Trial {
       controller_.OnThreadStart(jvm_.threads.emplace_back(SomeText("ab")));
       return Check();
     } else if (choice < 70) {
-      if (!jvm_.threads.empty()) jvm_.threads.erase(std::next(jvm_.threads.begin(), Below(static_cast<int>(jvm_.threads.size()))));
+      if (!jvm_.threads.empty())
+        jvm_.threads.erase(
+            std::next(jvm_.threads.begin(), Below(static_cast<int>(jvm_.threads.size()))));
     } else if (choice < 76) {
       now_ns_ += Controller::kRescanNs;
       if (!jvm_.threads.empty()) jvm_.threads.back().own_name = SomeText("ab");
@@ -151,24 +158,35 @@ class Trial {
   }
 
   void Update(bool was_renamed = false) {
-    std::erase_if(model_.subscriptions, [&](const Subscription& s) { return s.until_ns <= now_ns_ || !model_.alive; });
+    std::erase_if(model_.subscriptions,
+                  [&](const Subscription& s) { return s.until_ns <= now_ns_ || !model_.alive; });
     // What is on before and after must be on throughout.
     std::map<FakeThread*, Kinds> kept;
     for (FakeThread& thread : jvm_.threads)
-      kept[&thread] = was_renamed ? 0 : (jvm_.demand.everywhere | thread.raised) & model_.On(thread.own_name.c_str());
+      kept[&thread] = was_renamed ? 0
+                                  : (jvm_.demand.everywhere | thread.raised) &
+                                        model_.On(thread.own_name.c_str());
     jvm_.after_switch = [&] {
-      for (const auto& [thread, kinds] : kept) RC_ASSERT(((jvm_.demand.everywhere | thread->raised) & kinds) == kinds);
+      for (const auto& [thread, kinds] : kept)
+        RC_ASSERT(((jvm_.demand.everywhere | thread->raised) & kinds) == kinds);
     };
     const int64_t due_ns = controller_.Update(now_ns_);
     jvm_.after_switch = {};
-    for (const Subscription& subscription : model_.subscriptions) RC_ASSERT(due_ns <= subscription.until_ns);
+    for (const Subscription& subscription : model_.subscriptions)
+      RC_ASSERT(due_ns <= subscription.until_ns);
     Check();
   }
 
  private:
   void Subscribe() {
-    Subscription s{++last_id_, 0, SomeText("ab**"), Below(50), static_cast<uint32_t>(1 + Below(6)),
-                   now_ns_ + (1 + Below(5)) * Controller::kRescanNs, "Type", Below(5) == 0 ? "missing" : "member"};
+    Subscription s{++last_id_,
+                   0,
+                   SomeText("ab**"),
+                   Below(50),
+                   static_cast<uint32_t>(1 + Below(6)),
+                   now_ns_ + (1 + Below(5)) * Controller::kRescanNs,
+                   "Type",
+                   Below(5) == 0 ? "missing" : "member"};
     s.kinds = SomeKinds(Below(4) == 0 ? kAllKinds : kPerThreadKinds);
     const bool accepted = model_.Accepts(s);
     RC_ASSERT(controller_.Subscribe(s).empty() == accepted);
@@ -194,7 +212,8 @@ class Trial {
     RC_ASSERT(jvm_.armed == watches);
     RC_ASSERT(jvm_.demand.somewhere == (subscribed & ~model_.On(nullptr)));
     ForEachKind(~subscribed, [&](Kind kind) {
-      RC_ASSERT(jvm_.demand.singles[IndexOf(kind)].one_in == (model_.IsDefault(kind) && !Has(kStandardKinds, kind) ? 1U : 0U));
+      RC_ASSERT(jvm_.demand.singles[IndexOf(kind)].one_in ==
+                (model_.IsDefault(kind) && !Has(kStandardKinds, kind) ? 1U : 0U));
     });
   }
 
