@@ -9,6 +9,7 @@ folder_binary(
     ],
     deps = [
         "//client",
+        "//client/attach",
         "//client/dashboard",
         "//client/fleet",
         "//client/render",

@@ -117,6 +117,9 @@ Command LocksCommand();
 Command DeadlocksCommand();
 Command ThreadsCommand();
 Command MemoryCommand();
+Command EventsCommand();
+Command WatchCommand();
+Command AttachCommand();
 Command DashboardCommand();
 Command CopyAgentCommand();
 

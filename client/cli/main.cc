@@ -120,11 +120,11 @@ int Fail(int exit_status, std::string_view message) {
 }
 
 int Main(int argc, char** argv) {
-  std::vector<Command> commands = {RunCommand(),      PsCommand(),     StatusCommand(),
-                                   CountersCommand(), StatCommand(),   SafepointsCommand(),
-                                   GcCommand(),       LocksCommand(),  DeadlocksCommand(),
-                                   ThreadsCommand(),  MemoryCommand(), DashboardCommand(),
-                                   CopyAgentCommand()};
+  std::vector<Command> commands = {
+      RunCommand(),       PsCommand(),         StatusCommand(),    CountersCommand(),
+      StatCommand(),      SafepointsCommand(), GcCommand(),        LocksCommand(),
+      DeadlocksCommand(), ThreadsCommand(),    MemoryCommand(),    EventsCommand(),
+      WatchCommand(),     AttachCommand(),     DashboardCommand(), CopyAgentCommand()};
   std::ranges::for_each(commands, AddFleetForm);
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
