@@ -39,6 +39,17 @@ cc_proto(
 ]]
 
 cc_proto(
+    name = "store",
+    srcs = ["jvmtap/store/v1/store.proto"],
+    imports = glob(["jvmtap/v1/*.proto"]),
+    visibility = [
+        "//daemon:__subpackages__",
+        "//test:__subpackages__",
+    ],
+    deps = [":api"],
+)
+
+cc_proto(
     name = "health",
     srcs = ["grpc/health/v1/health.proto"],
     visibility = ["//daemon/api:__pkg__"],

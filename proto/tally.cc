@@ -51,7 +51,13 @@ void Tally::MergeScaled(const Tally& other, double count_factor, int64_t total_n
   samples_ += other.samples_;
   total_ns_ += total_ns;
   max_ns_ = std::max(max_ns_, other.max_ns_);
-  for (const Bin& bin : other.bins_) AddToBin({bin.index, bin.count * count_factor});
+  // Both are sorted, so one pass does.
+  auto* at = bins_.begin();
+  for (const Bin& bin : other.bins_) {
+    while (at != bins_.end() && at->index < bin.index) ++at;
+    if (at == bins_.end() || at->index != bin.index) at = bins_.insert(at, {bin.index, 0});
+    at->count += bin.count * count_factor;
+  }
 }
 
 int64_t Tally::PercentileNs(double fraction) const {

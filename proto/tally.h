@@ -10,7 +10,17 @@ namespace jvmtap {
 
 class Tally {
  public:
+  static constexpr int kBins = 960;
+  struct Bin {
+    uint32_t index;
+    double count;
+  };
+  // Sorted, and only those that are used.
+  using Bins = absl::InlinedVector<Bin, 1>;
+
   Tally() = default;
+  Tally(Bins bins, double count, double samples, int64_t total_ns, int64_t max_ns)
+      : count_(count), samples_(samples), total_ns_(total_ns), max_ns_(max_ns), bins_(std::move(bins)) {}
   // From the figures of a Durations or LockRow.
   Tally(const v1::Histogram& histogram, int64_t total_ns, int64_t max_ns);
 
@@ -28,6 +38,7 @@ class Tally {
   // Takes in the samples of `other`, its counts times `count_factor`, and `total_ns` for its time.
   void MergeScaled(const Tally& other, double count_factor, int64_t total_ns);
 
+  const Bins& bins() const { return bins_; }
   double count() const { return count_; }
   double samples() const { return samples_; }
   int64_t total_ns() const { return total_ns_; }
@@ -39,19 +50,13 @@ class Tally {
   size_t heap_bytes() const { return bins_.size() > 1 ? bins_.size() * sizeof(Bin) * 3 / 2 : 0; }
 
  private:
-  struct Bin {
-    uint32_t index;
-    double count;
-  };
-
   void AddToBin(Bin bin);
 
   double count_ = 0;
   double samples_ = 0;
   int64_t total_ns_ = 0;
   int64_t max_ns_ = 0;
-  // Sorted, and only those that are used.
-  absl::InlinedVector<Bin, 1> bins_;
+  Bins bins_;
 };
 
 v1::Durations ToDurations(const Tally& tally);

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <stdexcept>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -64,9 +65,13 @@ class Calls {
   template <typename Out>
   static absl::Status Make(const Table<Out>& table, const Message& request, Out& out) {
     const auto found = table.find(request.GetDescriptor());
-    return found != table.end()
-               ? found->second(request, out)
-               : absl::UnimplementedError("no call takes " + request.GetTypeName());
+    if (found == table.end()) return absl::UnimplementedError("no call takes " + request.GetTypeName());
+    try {
+      return found->second(request, out);
+    } catch (const std::runtime_error& error) {
+      // Only the history throws.
+      return absl::DataLossError(std::string("the history cannot be read: ") + error.what());
+    }
   }
 
   Table<Message> unary_;

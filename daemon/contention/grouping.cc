@@ -49,7 +49,7 @@ Party Grouping::Reduce(const Party& party, PartyKeys keys) {
   if (keys.stack) {
     reduced.stack = party.stack;
   } else if (keys.frame && party.stack) {
-    const auto [known, is_new] = application_frames_.try_emplace(party.stack.get());
+    const auto [known, is_new] = application_frames_.try_emplace(party.stack);
     if (const Interned<Frame> frame =
             is_new ? ApplicationFrame(*party.stack, packages_) : Interned<Frame>()) {
       known->second = Interned(Stack{{frame}});

@@ -1,5 +1,4 @@
-// Reduces a wait's key to what a query groups by, and describes the result. It remembers each
-// stack's application frame, so it must not be shown waits once earlier ones may have gone.
+// Reduces a wait's key to what a query groups by, and describes the result.
 #pragma once
 
 #include <string>
@@ -45,7 +44,7 @@ class Grouping {
   PartyKeys owner_;
   std::vector<std::string> packages_;
   // Each as a stack of one frame.
-  absl::flat_hash_map<const Stack*, Interned<Stack>> application_frames_;
+  absl::flat_hash_map<Interned<Stack>, Interned<Stack>> application_frames_;
 };
 
 }  // namespace jvmtap::daemon

@@ -17,7 +17,7 @@ class Summation {
     sums_.sampled = of_reentries_ || grouping_.by_owner() || filter_.asks_about_owners();
   }
 
-  void AddBucket(const Bucket& bucket) {
+  void AddBucket(const WaitSums& bucket) {
     for (const auto& [key, tally] : bucket.reentries.map()) AddReentries(key, tally);
     if (of_reentries_) return;
     for (const auto& [key, tally] : bucket.waits.map()) AddExact(key, tally, false);
@@ -159,14 +159,17 @@ void LockSum::Describe(v1::LockRow& row) const {
 LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
                   Interval range) {
   Summation summation(request, std::move(grouping));
-  const std::span<const Bucket> buckets = log.history().timeline().Overlapping(range);
-  if (buckets.empty()) return std::move(summation).Finish();
-  for (const Bucket& bucket : buckets) summation.AddBucket(bucket);
+  const Interval buckets = log.Buckets(range);
+  if (buckets.until_ns == 0) return std::move(summation).Finish();
+  log.Read(buckets, kTopLevel, [&](const WaitSums& bucket) {
+    summation.AddBucket(bucket);
+    return true;
+  });
   log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
-    summation.AddRecent(wait, shares, in_progress, buckets.front().start_ns, buckets.back().end_ns);
+    summation.AddRecent(wait, shares, in_progress, buckets.since_ns, buckets.until_ns);
   });
   LockSums sums = std::move(summation).Finish();
-  sums.covered = log.history().timeline().Covered(range);
+  sums.covered = log.Passed(buckets);
   return sums;
 }
 

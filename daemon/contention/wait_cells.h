@@ -13,6 +13,9 @@ class WaitCells {
  public:
   using Map = absl::flat_hash_map<WaitKey, Tally>;
 
+  WaitCells() = default;
+  explicit WaitCells(Map map) : map_(std::move(map)) {}
+
   // Valid until the next call.
   Tally& At(const WaitKey& key);
   // Takes in all of `other`, and then folds down to the size that old data deserves.

@@ -28,6 +28,7 @@ bool WaitFilter::Remembered(const void* question, const Interned<T>& subject, Te
   if (const auto known = answers_.find(asked); known != answers_.end()) return known->second;
   const bool answer = test(*subject);
   answers_.emplace(asked, answer);
+  judged_.emplace_back(subject);
   return answer;
 }
 

@@ -1,7 +1,7 @@
-// Decides which waits a query is about. It remembers its verdict on each class, name and stack, so
-// it must not outlive the waits that it is shown.
+// Decides which waits a query is about. It remembers its verdict on each class, name and stack.
 #pragma once
 
+#include <any>
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
@@ -41,6 +41,8 @@ class WaitFilter {
   const v1::LockFilter& filter_;
   const v1::WaitScope scope_;
   absl::flat_hash_map<std::pair<const void*, const void*>, bool> answers_;
+  // What was judged is kept, so that nothing else gets its address.
+  std::vector<std::any> judged_;
 };
 
 }  // namespace jvmtap::daemon

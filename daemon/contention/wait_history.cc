@@ -5,15 +5,16 @@
 
 #include "absl/container/flat_hash_set.h"
 
+#include "daemon/contention/stored_waits.h"
+
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kMaxBuckets = 1024;
 constexpr size_t kCellsPerCompaction = 4096;
 
 constexpr std::array kTables = {&WaitSums::waits, &WaitSums::blame, &WaitSums::reentries};
 
-bool IsAmongLongest(const Bucket& bucket, const Wait& wait) {
+bool IsAmongLongest(const WaitSums& bucket, const Wait& wait) {
   return bucket.longest.size() < kLongestWaits ||
          wait.duration_ns() > bucket.longest.back().duration_ns();
 }
@@ -51,15 +52,34 @@ Wait WithMainOwner(const Wait& wait, std::span<const Share> shares) {
           wait.end_ns};
 }
 
-void WaitSums::Absorb(WaitSums&& newer) {
-  for (const auto table : kTables) (this->*table).Absorb(std::move(newer.*table));
-  for (Wait& wait : newer.longest)
+void WaitSums::Absorb(WaitSums&& other) {
+  for (const auto table : kTables) (this->*table).Absorb(std::move(other.*table));
+  for (Wait& wait : other.longest)
     KeepLargest(longest, std::move(wait), kLongestWaits, &Wait::duration_ns);
   bytes = 0;
 }
 
-WaitHistory::WaitHistory(int64_t start_ns, size_t budget_bytes)
-    : budget_bytes_(budget_bytes), timeline_(start_ns, kMaxBuckets) {}
+Row WaitHistory::Encode(const WaitSums& sums) {
+  WaitsWriter writer(stacks_);
+  for (const auto table : kTables) writer.AddCells(sums.*table);
+  writer.AddList(sums.longest);
+  return writer.Finish();
+}
+
+WaitSums WaitHistory::Decode(const Row& row) const {
+  WaitsReader reader(row, stacks_, archive_.get());
+  return {reader.NextCells(), reader.NextCells(), reader.NextCells(), reader.NextList()};
+}
+
+void WaitHistory::EndSave(bool saved) {
+  Timeline::EndSave(saved);
+  stacks_.EndSave(saved);
+}
+
+void WaitHistory::DropCaches(bool running) {
+  stacks_.DropCache();
+  if (!running) stacks_ = StackDictionary();
+}
 
 Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key) {
   bucket.bytes = 0;
@@ -68,38 +88,40 @@ Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const Wait
   return tally;
 }
 
-void WaitHistory::Add(const Wait& wait, std::span<const Share> shares) {
-  const size_t last = timeline_.IndexAt(wait.end_ns);
-  for (size_t i = timeline_.IndexAt(wait.start_ns); i <= last; ++i) {
-    Bucket& bucket = timeline_.buckets()[i];
+void WaitHistory::AddFinished(const Wait& wait, std::span<const Share> shares) {
+  for (int64_t time_ns = wait.start_ns;;) {
+    Bucket& bucket = At(time_ns);
     Tally& tally = Cell(bucket, &WaitSums::waits, wait.key);
-    tally.AddTime(std::min(wait.end_ns, bucket.end_ns) - std::max(wait.start_ns, bucket.start_ns));
-    if (i == last) tally.AddWait(wait.duration_ns());
+    tally.AddTime(std::min(wait.end_ns, bucket.end_ns) - time_ns);
+    time_ns = bucket.end_ns;
+    if (time_ns <= std::min(wait.end_ns, now_ns())) continue;
+    tally.AddWait(wait.duration_ns());
+    if (IsAmongLongest(bucket, wait))
+      KeepLargest(bucket.longest, WithMainOwner(wait, shares), kLongestWaits, &Wait::duration_ns);
+    return AddShares(wait, shares);
   }
-  if (IsAmongLongest(timeline_.buckets()[last], wait))
-    KeepLargest(timeline_.buckets()[last].longest, WithMainOwner(wait, shares), kLongestWaits,
-                &Wait::duration_ns);
-  AddShares(wait, shares);
 }
 
 void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
   for (const Share& share : shares) {
     const WaitKey key = share.KeyFor(wait);
-    const auto add = [&](Bucket& bucket) {
+    bool has_count = false;
+    // Returns the end of the bucket.
+    const auto add = [&](int64_t time_ns) {
+      Bucket& bucket = At(time_ns);
       share.AddTo(Cell(bucket, &WaitSums::blame, key), wait, bucket.start_ns, bucket.end_ns);
+      has_count = has_count || (wait.end_ns >= bucket.start_ns && wait.end_ns < bucket.end_ns);
+      return bucket.end_ns;
     };
-    const size_t first = timeline_.IndexAt(share.first_ns);
-    const size_t last = timeline_.IndexAt(share.last_ns);
-    for (size_t i = first; i <= last; ++i) add(timeline_.buckets()[i]);
-    if (const size_t end = timeline_.IndexAt(wait.end_ns); end < first || end > last)
-      add(timeline_.buckets()[end]);
+    for (int64_t time_ns = share.first_ns; time_ns <= std::min(share.last_ns, now_ns());) time_ns = add(time_ns);
+    if (!has_count) add(wait.end_ns);
   }
   CompactIfDue();
 }
 
 void WaitHistory::AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight_ns,
                              double samples) {
-  Tally& tally = Cell(timeline_.At(time_ns), &WaitSums::reentries, key);
+  Tally& tally = Cell(At(time_ns), &WaitSums::reentries, key);
   tally.AddTime(weight_ns);
   tally.AddSamples(samples);
   CompactIfDue();
@@ -107,7 +129,7 @@ void WaitHistory::AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight
 
 size_t WaitHistory::CellBytes() {
   size_t bytes = 0;
-  for (Bucket& bucket : timeline_.buckets()) {
+  for (auto& [start, bucket] : unsaved()) {
     if (bucket.bytes == 0) {
       for (const auto table : kTables) bucket.bytes += (bucket.*table).Bytes();
     }
@@ -116,14 +138,14 @@ size_t WaitHistory::CellBytes() {
   return bytes;
 }
 
-size_t WaitHistory::StackBytes() const {
+size_t WaitHistory::StackBytes() {
   absl::flat_hash_set<const Stack*> seen;
   size_t bytes = 0;
   const auto count = [&](const Stack* stack) {
     if (stack != nullptr && seen.insert(stack).second)
       bytes += stack->frames.size() * sizeof(void*);
   };
-  for (const Bucket& bucket : timeline_.buckets()) {
+  for (const auto& [start, bucket] : unsaved()) {
     for (const auto table : kTables) {
       for (const auto& [key, tally] : (bucket.*table).map()) {
         count(key.waiter.stack.get());
@@ -139,7 +161,7 @@ void WaitHistory::CompactIfDue() {
   cells_since_compaction_ = 0;
   // Stacks that recur in every bucket cannot be merged away, so they take at most half the budget.
   const size_t room = budget_bytes_ - std::min(StackBytes(), budget_bytes_ / 2);
-  while (CellBytes() > room && timeline_.MergeOnePair()) {
+  while (CellBytes() > room && Coarsen()) {
   }
 }
 

@@ -1,11 +1,12 @@
-// Finished waits, summed in buckets of time. To stay within its memory the history merges buckets,
-// so it always reaches back to the JVM's start and its totals stay exact.
+// Finished waits, summed in buckets of time. To stay within its memory while it cannot save them, the
+// history merges buckets, so its totals stay exact.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "daemon/contention/stack_dictionary.h"
 #include "daemon/contention/wait.h"
 #include "daemon/contention/wait_cells.h"
 #include "daemon/series/timeline.h"
@@ -35,7 +36,7 @@ struct Share {
 Wait WithMainOwner(const Wait& wait, std::span<const Share> shares);
 
 struct WaitSums {
-  void Absorb(WaitSums&& newer);
+  void Absorb(WaitSums&& other);
 
   // Exact.
   WaitCells waits;
@@ -49,29 +50,32 @@ struct WaitSums {
   size_t bytes = 0;
 };
 
-using Bucket = Timeline<WaitSums>::Bucket;
-
-class WaitHistory {
+class WaitHistory : public Timeline<WaitSums> {
  public:
-  WaitHistory(int64_t start_ns, size_t budget_bytes);
+  WaitHistory(int64_t start_ns, size_t budget_bytes) : Timeline(start_ns, 1024), budget_bytes_(budget_bytes) {}
 
-  void Advance(int64_t now_ns) { timeline_.Advance(now_ns); }
+  Row DictionaryAdditions() const override { return stacks_.Additions(); }
+  void EndSave(bool saved) override;
+  void DropCaches(bool running) override;
+
+ protected:
   // The wait must lie between the start and the last Advance.
-  void Add(const Wait& wait, std::span<const Share> shares);
+  void AddFinished(const Wait& wait, std::span<const Share> shares);
   // For a wait whose exact part has been added already, or lost.
   void AddShares(const Wait& wait, std::span<const Share> shares);
   void AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight_ns, double samples);
 
-  const Timeline<WaitSums>& timeline() const { return timeline_; }
+  StackDictionary stacks_;
 
  private:
+  Row Encode(const WaitSums& sums) override;
+  WaitSums Decode(const Row& row) const override;
   Tally& Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key);
   size_t CellBytes();
-  size_t StackBytes() const;
+  size_t StackBytes();
   void CompactIfDue();
 
   size_t budget_bytes_;
-  Timeline<WaitSums> timeline_;
   size_t cells_since_compaction_ = 0;
 };
 

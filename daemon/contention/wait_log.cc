@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <ranges>
+
 #include "daemon/contention/stack_meaning.h"
+#include "daemon/contention/stored_waits.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -26,14 +29,13 @@ void FillUnknown(const Wait& earlier, Wait& wait) {
 }  // namespace
 
 void WaitLog::Advance(int64_t now_ns) {
-  const bool new_second = now_ns / kSecondNs != now_ns_ / kSecondNs;
-  now_ns_ = now_ns;
-  history_.Advance(now_ns);
+  const bool new_second = now_ns / kSecondNs != this->now_ns() / kSecondNs;
+  WaitHistory::Advance(now_ns);
   if (new_second) Settle(now_ns - kSettleNs);
 }
 
 void WaitLog::Add(const Wait& wait) {
-  if (latest_.size() >= kMaxLatest + open_.size()) Settle(now_ns_ + 1);
+  if (latest_.size() >= kMaxLatest + open_.size()) Settle(now_ns() + 1);
   const auto [at, is_first] = latest_.try_emplace(wait.key.waiter.thread);
   Wait& latest = at->second;
   if (!is_first && latest.start_ns != wait.start_ns) Commit(latest);
@@ -72,19 +74,20 @@ void WaitLog::Settle(int64_t time_ns) {
   absl::erase_if(sampled_, [&](const auto& entry) {
     const Wait& wait = entry.second.wait;
     const auto latest = latest_.find(wait.key.waiter.thread);
-    if (now_ns_ - wait.end_ns < kSecondNs || GoesOn(wait) ||
+    if (now_ns() - wait.end_ns < kSecondNs || GoesOn(wait) ||
         (latest != latest_.end() && latest->second.start_ns == wait.start_ns)) {
       return false;
     }
-    history_.AddShares(wait, entry.second.shares);
+    AddShares(wait, entry.second.shares);
     return true;
   });
 }
 
 void WaitLog::Commit(const Wait& wait) {
+  committed_ns_ += wait.duration_ns();
   const auto sampled = sampled_.empty() ? sampled_.end() : sampled_.find(IdOf(wait));
-  if (sampled == sampled_.end()) return history_.Add(wait, {});
-  history_.Add(wait, sampled->second.shares);
+  if (sampled == sampled_.end()) return AddFinished(wait, {});
+  AddFinished(wait, sampled->second.shares);
   sampled_.erase(sampled);
 }
 
@@ -102,7 +105,7 @@ void WaitLog::Add(const OwnerSample& sample) {
     if (key.holding == Holding::kShared) key.holding = Holding::kUnattributed;
     for (const Party& waiter : sample.reentries) {
       key.waiter = waiter;
-      history_.AddReentry(key, sample.time_ns, sample.reentry_weight_ns,
+      AddReentry(key, sample.time_ns, sample.reentry_weight_ns,
                           1 / static_cast<double>(sample.reentries.size()));
     }
   }
@@ -110,7 +113,7 @@ void WaitLog::Add(const OwnerSample& sample) {
 
 void WaitLog::AddShare(const Wait& wait, const Share& share) {
   if (sampled_.size() >= kMaxSampledWaits && !sampled_.contains(IdOf(wait)))
-    return history_.AddShares(wait, {&share, 1});
+    return AddShares(wait, {&share, 1});
   Sampled& sampled = sampled_[IdOf(wait)];
   sampled.wait = wait;
   const auto same = std::ranges::find_if(sampled.shares, [&](const Share& known) {
@@ -124,7 +127,7 @@ void WaitLog::AddShare(const Wait& wait, const Share& share) {
   }
   // Their time is right; only the length that they record for this wait falls short.
   if (sampled.shares.size() == kMaxSharesPerWait)
-    history_.AddShares(wait, std::exchange(sampled.shares, {}));
+    AddShares(wait, std::exchange(sampled.shares, {}));
   sampled.shares.push_back(share);
 }
 
@@ -155,6 +158,49 @@ void WaitLog::ForEachRecent(
 const Wait* WaitLog::OpenWaitOf(int64_t thread) const {
   const auto open = open_.find(thread);
   return open != open_.end() ? &open->second : nullptr;
+}
+
+int64_t WaitLog::TotalNs() const {
+  int64_t total_ns = committed_ns_;
+  for (const auto& [thread, wait] : latest_) total_ns += GoesOn(wait) ? 0 : wait.duration_ns();
+  for (const auto& [thread, wait] : open_) total_ns += wait.duration_ns();
+  return total_ns;
+}
+
+Row WaitLog::State() {
+  WaitsWriter writer(stacks_);
+  writer.message.set_committed_ns(committed_ns_);
+  writer.AddList(std::views::values(latest_));
+  writer.AddList(std::views::values(open_));
+  writer.AddList(std::views::values(sampled_) | std::views::transform(&Sampled::wait));
+  int64_t index = 0;
+  for (const auto& [id, sampled] : sampled_) {
+    for (const Share& share : sampled.shares) {
+      writer.AddKey({{}, 0, Detail::kFull, share.holding, {}, share.owner});
+      for (const int64_t number : {index, share.first_ns, share.last_ns, share.weight_ns}) writer.message.add_shares(number);
+      writer.message.add_share_samples(share.samples);
+    }
+    ++index;
+  }
+  return writer.Finish();
+}
+
+void WaitLog::Restore(const Row& state) {
+  WaitsReader reader(state, stacks_, archive_.get());
+  committed_ns_ = reader.message.committed_ns();
+  for (ByThread* waits : {&latest_, &open_}) {
+    for (const Wait& wait : reader.NextList()) (*waits)[wait.key.waiter.thread] = wait;
+  }
+  const std::vector<Wait> sampled = reader.NextList();
+  Column numbers(reader.message.shares());
+  for (const double samples : reader.message.share_samples()) {
+    const WaitKey key = reader.NextKey();
+    const int64_t index = numbers.Next();
+    const Share share{key.holding, key.owner, numbers.Next(), numbers.Next(), numbers.Next(), samples};
+    CheckStored(index >= 0 && index < std::ssize(sampled) && share.first_ns >= 0 && share.first_ns <= share.last_ns &&
+                share.last_ns <= INT64_MAX / 2 && share.weight_ns > 0);
+    AddShare(sampled[index], share);
+  }
 }
 
 }  // namespace jvmtap::daemon

@@ -14,10 +14,9 @@
 
 namespace jvmtap::daemon {
 
-class WaitLog {
+class WaitLog final : public WaitHistory {
  public:
-  WaitLog(int64_t start_ns, size_t budget_bytes)
-      : history_(start_ns, budget_bytes), now_ns_(start_ns) {}
+  using WaitHistory::WaitHistory;
 
   // Before the waits of each frame, none of which may end after `now_ns`.
   void Advance(int64_t now_ns);
@@ -33,8 +32,12 @@ class WaitLog {
       absl::FunctionRef<void(const Wait&, std::span<const Share>, bool in_progress)> visit) const;
   // Null if the thread is not waiting.
   const Wait* OpenWaitOf(int64_t thread) const;
-  const WaitHistory& history() const { return history_; }
-  int64_t now_ns() const { return now_ns_; }
+  // All waiting since the JVM started, that in progress included.
+  int64_t TotalNs() const;
+
+  // The waits that are not in the history.
+  Row State() override;
+  void Restore(const Row& state) override;
 
  private:
   using ByThread = absl::flat_hash_map<int64_t, Wait>;
@@ -56,8 +59,7 @@ class WaitLog {
   void Settle(int64_t time_ns);
   bool GoesOn(const Wait& wait) const;
 
-  WaitHistory history_;
-  int64_t now_ns_;
+  int64_t committed_ns_ = 0;
   ByThread latest_;
   ByThread open_;
   absl::flat_hash_map<WaitId, Sampled> sampled_;

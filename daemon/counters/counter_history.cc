@@ -5,7 +5,6 @@
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kMaxReadings = 256;
 constexpr size_t kMaxNumbers = 2048;
 constexpr size_t kMaxOwn = 256;
 
@@ -15,9 +14,6 @@ const v1::Counter* CounterReadings::Find(const std::string& name) const {
   const auto found = std::ranges::lower_bound(counters, name, {}, &v1::Counter::name);
   return found != counters.end() && found->name() == name ? &*found : nullptr;
 }
-
-CounterHistory::CounterHistory(int64_t start_ns)
-    : start_ns_(start_ns), readings_(start_ns, kMaxReadings) {}
 
 void CounterHistory::SetOwn(const std::string& name, std::optional<int64_t> value,
                             v1::Variability variability) {
@@ -37,8 +33,8 @@ void CounterHistory::ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) 
 }
 
 void CounterHistory::Record(int64_t now_ns) {
-  readings_.Advance(now_ns);
-  Reading& reading = readings_.At(now_ns);
+  Advance(now_ns);
+  CounterReading& reading = newest_;
   reading.time_ns = now_ns;
   reading.numbers.assign(places_.size(), kAbsent);
   ForEach([&](const PerfCounter& counter) {
@@ -49,17 +45,22 @@ void CounterHistory::Record(int64_t now_ns) {
     reading.numbers.resize(places_.size(), kAbsent);
     reading.numbers[place] = *number;
   });
+  static_cast<CounterReading&>(At(now_ns)) = reading;
 }
 
-const CounterHistory::Reading* CounterHistory::ReadingAt(int64_t time_ns) const {
-  const auto buckets = readings_.buckets();
-  for (size_t i = readings_.IndexAt(time_ns) + 1; i-- > 0;) {
-    if (!buckets[i].numbers.empty() && buckets[i].time_ns <= time_ns) return &buckets[i];
-  }
-  return nullptr;
+CounterReading CounterHistory::ReadingAt(int64_t time_ns) const {
+  if (time_ns >= newest_.time_ns && newest_.time_ns != 0) return newest_;
+  CounterReading last;
+  if (time_ns < start_ns()) return last;
+  Timeline::Read(Buckets({INT64_MIN, std::min(time_ns, now_ns()) + 1}), 0, [&](CounterReading reading) {
+    const bool is_older = reading.time_ns + kSecondNs < last.time_ns;
+    if (reading.time_ns <= time_ns) last.Absorb(std::move(reading));
+    return !is_older;
+  });
+  return last;
 }
 
-std::optional<int64_t> CounterHistory::NumberIn(const Reading& reading,
+std::optional<int64_t> CounterHistory::NumberIn(const CounterReading& reading,
                                                 const std::string& name) const {
   const auto place = places_.find(name);
   if (place == places_.end() || place->second >= reading.numbers.size() ||
@@ -74,24 +75,39 @@ CounterSeries CounterHistory::Series(Interval range, size_t points,
   for (const auto& [name, place] : places_) {
     if (wanted(name)) series.numbers[name];
   }
-  const int64_t step_ns = readings_.Covered(range).length_ns() / static_cast<int64_t>(points);
-  for (const Reading& reading : readings_.Overlapping(range)) {
-    if (reading.numbers.empty() ||
-        (!series.times_ns.empty() && reading.time_ns - series.times_ns.back() < step_ns))
-      continue;
+  const Interval buckets = Buckets(range);
+  const int64_t step_ns = std::max(kSecondNs, Passed(buckets).length_ns() / static_cast<int64_t>(std::max<size_t>(points, 1)));
+  int level = 0;
+  while (level < kTopLevel && WidthAt(level + 1) * kSecondNs <= 3 * step_ns) ++level;
+  // The last of each step, with only the numbers that are wanted.
+  std::map<int64_t, CounterReading> steps;
+  Timeline::Read(buckets, level, [&](const CounterReading& reading) {
+    CounterReading& last = steps[(reading.time_ns - buckets.since_ns) / step_ns];
+    if (reading.time_ns <= last.time_ns) return true;
+    last = {reading.time_ns, {}};
+    for (const auto& [name, numbers] : series.numbers) last.numbers.push_back(NumberIn(reading, name).value_or(kAbsent));
+    return true;
+  });
+  for (const auto& [step, reading] : steps) {
+    if (reading.time_ns == 0) continue;
     series.times_ns.push_back(reading.time_ns);
-    for (auto& [name, numbers] : series.numbers) numbers.push_back(NumberIn(reading, name));
+    auto number = reading.numbers.begin();
+    for (auto& [name, numbers] : series.numbers) {
+      numbers.push_back(*number != kAbsent ? std::optional(*number) : std::nullopt);
+      ++number;
+    }
   }
   return series;
 }
 
 CounterReadings CounterHistory::Read(Interval range,
                                      absl::FunctionRef<bool(const std::string&)> wanted) const {
-  const Reading* first = ReadingAt(range.since_ns);
-  const Reading* last = ReadingAt(range.until_ns);
-  if (last == nullptr) return {};
-  const bool is_now = last == ReadingAt(INT64_MAX);
-  CounterReadings out{{first != nullptr ? first->time_ns : start_ns_, last->time_ns}, {}};
+  // Where older history has been dropped, a range cannot begin with the JVM.
+  const CounterReading first = ReadingAt(kept_since() == 0 ? range.since_ns : std::max(range.since_ns, start_ns() + (kept_since() + 1) * kSecondNs));
+  const CounterReading last = ReadingAt(range.until_ns);
+  if (last.time_ns == 0) return {};
+  const bool is_now = last.time_ns == newest_.time_ns;
+  CounterReadings out{{first.time_ns != 0 ? first.time_ns : start_ns(), last.time_ns}, {}};
   const int64_t frequency =
       perf_data_.ok() ? NumberOf(*perf_data_, "sun.os.hrt.frequency").value_or(0) : 0;
 
@@ -101,7 +117,7 @@ CounterReadings CounterHistory::Read(Interval range,
     const auto* text = std::get_if<std::string>(&counter.value);
     const std::optional<int64_t> number = text != nullptr         ? std::nullopt
                                           : is_now || is_constant ? std::get<int64_t>(counter.value)
-                                                                  : NumberIn(*last, counter.name);
+                                                                  : NumberIn(last, counter.name);
     // Text has no history.
     if (!number && (text == nullptr || !(is_now || is_constant))) return;
     v1::Counter& described = out.counters.emplace_back();
@@ -117,9 +133,9 @@ CounterReadings CounterHistory::Read(Interval range,
     };
     if (is_ticks || counter.unit == v1::COUNTER_UNIT_NANOSECONDS) described.set_ns(scaled(*number));
     std::optional<int64_t> before =
-        first != nullptr ? NumberIn(*first, counter.name) : std::nullopt;
+        NumberIn(first, counter.name);
     // A cgroup may be older than the JVM.
-    if (first == nullptr && counter.variability == v1::VARIABILITY_MONOTONIC &&
+    if (first.time_ns == 0 && counter.variability == v1::VARIABILITY_MONOTONIC &&
         !counter.name.starts_with("jvmtap.cgroup."))
       before = 0;
     if (!before) return;

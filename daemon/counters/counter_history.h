@@ -34,9 +34,20 @@ struct CounterSeries {
   std::map<std::string, std::vector<std::optional<int64_t>>> numbers;
 };
 
-class CounterHistory {
+struct CounterReading {
+  void Absorb(CounterReading&& other) {
+    if (other.time_ns > time_ns) *this = std::move(other);
+  }
+
+  // 0 if there is none.
+  int64_t time_ns = 0;
+  // By place.
+  std::vector<int64_t> numbers;
+};
+
+class CounterHistory final : public Timeline<CounterReading> {
  public:
-  explicit CounterHistory(int64_t start_ns);
+  explicit CounterHistory(int64_t start_ns) : Timeline(start_ns, 256) {}
 
   void SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counters) {
     perf_data_ = std::move(counters);
@@ -54,30 +65,23 @@ class CounterHistory {
   CounterSeries Series(Interval range, size_t points,
                        absl::FunctionRef<bool(const std::string&)> wanted) const;
 
+  Row State() override;
+  void Restore(const Row& state) override;
+
  private:
   static constexpr int64_t kAbsent = INT64_MIN;
 
-  struct Reading {
-    void Absorb(Reading&& newer) {
-      if (!newer.numbers.empty()) *this = std::move(newer);
-    }
-
-    int64_t time_ns = 0;
-    // By place.
-    std::vector<int64_t> numbers;
-  };
-
+  Row Encode(const CounterReading& reading) override;
+  CounterReading Decode(const Row& row) const override;
   void ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) const;
-  // The last at or before a time, or null.
-  const Reading* ReadingAt(int64_t time_ns) const;
-  std::optional<int64_t> NumberIn(const Reading& reading, const std::string& name) const;
+  // The last at or before a time, if there is one.
+  CounterReading ReadingAt(int64_t time_ns) const;
+  std::optional<int64_t> NumberIn(const CounterReading& reading, const std::string& name) const;
 
-  int64_t start_ns_;
-  absl::StatusOr<std::vector<PerfCounter>> perf_data_ =
-      absl::UnavailableError("none has arrived yet");
+  absl::StatusOr<std::vector<PerfCounter>> perf_data_ = absl::UnavailableError("none has arrived yet");
   std::map<std::string, PerfCounter> own_;
   absl::flat_hash_map<std::string, size_t> places_;
-  Timeline<Reading> readings_;
+  CounterReading newest_;
 };
 
 }  // namespace jvmtap::daemon

@@ -54,6 +54,23 @@ void EvacuationSum::Absorb(const EvacuationSum& newer) {
   }
 }
 
+void EvacuationSum::Encode(store::v1::Collections& stored) const {
+  *stored.mutable_evacuation() = figures_;
+  stored.set_age_tables(tables_);
+  for (const auto& [age, sum] : ages_) {
+    for (const int64_t number : {int64_t{age}, sum.bytes, sum.survived_bytes, sum.expected_bytes}) stored.add_ages(number);
+  }
+}
+
+void EvacuationSum::Decode(const store::v1::Collections& stored) {
+  figures_ = stored.evacuation();
+  tables_ = stored.age_tables();
+  for (Column numbers(stored.ages()); !numbers.empty();) {
+    AgeSum& sum = ages_[static_cast<int>(numbers.Next())];
+    sum = {numbers.Next(), numbers.Next(), numbers.Next()};
+  }
+}
+
 v1::Evacuation EvacuationSum::Describe() const {
   v1::Evacuation out = figures_;
   for (const auto& [age, sum] : ages_) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 
+#include "daemon/series/stored_forms.h"
 #include "jvmtap/v1/gc.pb.h"
 
 namespace jvmtap::daemon {
@@ -15,7 +16,10 @@ class EvacuationSum {
 
   // `expected` has, by their age now, the bytes that could have survived.
   void Add(const v1::Evacuation& evacuation, const Cohorts& expected);
+  // The tenuring threshold is that of `newer`, if it has one.
   void Absorb(const EvacuationSum& newer);
+  void Encode(store::v1::Collections& stored) const;
+  void Decode(const store::v1::Collections& stored);
 
   v1::Evacuation Describe() const;
 

@@ -9,8 +9,9 @@
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kMaxBuckets = 512;
-constexpr size_t kMaxPauses = 1000;
+constexpr size_t kRecentPauses = 64;
+constexpr size_t kMaxPausesInASecond = 1000;
+constexpr size_t kMaxMergedPauses = 16;
 constexpr size_t kMaxGroups = 128;
 
 double PerSecond(int64_t amount, int64_t ns) {
@@ -19,14 +20,57 @@ double PerSecond(int64_t amount, int64_t ns) {
 
 }  // namespace
 
-void GcHistory::Sums::Absorb(const Sums& newer) {
-  for (const auto& [name, tally] : newer.groups) groups[name].Merge(tally);
-  evacuation.Absorb(newer.evacuation);
-  allocated_bytes += newer.allocated_bytes;
-  allocating_ns += newer.allocating_ns;
+void GcSums::Absorb(GcSums&& other) {
+  if (other.last_end_ns() < last_end_ns()) std::swap(*this, other);
+  for (const auto& [name, tally] : other.groups) groups[name].Merge(tally);
+  evacuation.Absorb(other.evacuation);
+  allocated_bytes += other.allocated_bytes;
+  allocating_ns += other.allocating_ns;
+  std::ranges::move(other.pauses, std::back_inserter(pauses));
+  if (pauses.size() > kMaxMergedPauses) {
+    std::nth_element(pauses.begin(), pauses.begin() + kMaxMergedPauses - 1, pauses.end() - 1,
+                     [](const auto& a, const auto& b) { return a.duration_ns() > b.duration_ns(); });
+    pauses.erase(pauses.begin() + kMaxMergedPauses - 1, pauses.end() - 1);
+  }
+  std::ranges::sort(pauses, {}, &store::v1::Pause::end_ns);
 }
 
-GcHistory::GcHistory(int64_t start_ns) : timeline_(start_ns, kMaxBuckets) {}
+Row GcHistory::Encode(const GcSums& sums) {
+  store::v1::Collections stored;
+  for (const auto& [name, tally] : sums.groups) {
+    v1::GcPauseGroup& group = *stored.add_groups();
+    group.set_kind(name.first);
+    group.set_cause(name.second);
+    AppendTally(tally, *stored.mutable_tallies());
+  }
+  sums.evacuation.Encode(stored);
+  stored.set_allocated_bytes(sums.allocated_bytes);
+  stored.set_allocating_ns(sums.allocating_ns);
+  stored.mutable_pauses()->Assign(sums.pauses.begin(), sums.pauses.end());
+  return ToRow(stored);
+}
+
+GcSums GcHistory::Decode(const Row& row) const {
+  auto stored = ParseStored<store::v1::Collections>(row.data);
+  GcSums sums{{}, {}, stored.allocated_bytes(), stored.allocating_ns(), {}};
+  TallyReader tallies(stored.tallies());
+  for (const v1::GcPauseGroup& group : stored.groups()) sums.groups[{group.kind(), group.cause()}] = tallies.Next();
+  sums.evacuation.Decode(stored);
+  std::ranges::move(*stored.mutable_pauses(), std::back_inserter(sums.pauses));
+  return sums;
+}
+
+Row GcHistory::State() {
+  v1::Durations totals;
+  totals.set_count(totals_.pauses);
+  totals.set_total_ns(totals_.pause_ns);
+  return ToRow(totals);
+}
+
+void GcHistory::Restore(const Row& state) {
+  const auto totals = ParseStored<v1::Durations>(state.data);
+  totals_ = {totals.count(), totals.total_ns()};
+}
 
 EvacuationSum::Cohorts GcHistory::ExpectedIn(const v1::Evacuation& evacuation) const {
   // G1 applies the threshold that it logs to the same collection, and Serial to the next.
@@ -43,10 +87,11 @@ EvacuationSum::Cohorts GcHistory::ExpectedIn(const v1::Evacuation& evacuation) c
 }
 
 void GcHistory::AddPause(int64_t end_ns, v1::GcPause pause, bool ages_lag) {
-  KindAndCause name(pause.kind(), pause.cause());
+  const GcSums::KindAndCause name(pause.kind(), pause.cause());
   if (names_.size() < kMaxGroups) names_.insert(name);
-  Sums& sums = timeline_.At(end_ns);
-  sums.groups[names_.contains(name) ? name : KindAndCause("[other]", "")].Add(pause.duration_ns());
+  ++totals_.pauses;
+  totals_.pause_ns += pause.duration_ns();
+  At(end_ns).groups[names_.contains(name) ? name : GcSums::KindAndCause("[other]", "")].Add(pause.duration_ns());
   if (pause.has_heap_before_bytes() && pause.has_heap_after_bytes()) {
     AddHeap({end_ns - pause.duration_ns(), end_ns}, pause.heap_before_bytes(),
             pause.heap_after_bytes());
@@ -56,30 +101,37 @@ void GcHistory::AddPause(int64_t end_ns, v1::GcPause pause, bool ages_lag) {
   if (pause.has_evacuation()) {
     EvacuationSum own;
     own.Add(pause.evacuation(), ExpectedIn(pause.evacuation()));
-    sums.evacuation.Absorb(own);
+    At(end_ns).evacuation.Absorb(own);
     last_young_ = std::exchange(*pause.mutable_evacuation(), own.Describe());
     if (ages_lag) pause.mutable_evacuation()->clear_ages();
   }
   if (pause.kind().starts_with("Full")) last_young_.Clear();
-  latest_.push_back({end_ns, pause.id(), pause.SerializeAsString()});
-  if (latest_.size() > kMaxPauses) latest_.pop_front();
+  store::v1::Pause& stored = recent_.emplace_back(pause.id(), store::v1::Pause()).second;
+  stored.set_end_ns(end_ns);
+  stored.set_duration_ns(pause.duration_ns());
+  stored.set_encoded(pause.SerializeAsString());
+  if (At(end_ns).pauses.size() < kMaxPausesInASecond) At(end_ns).pauses.push_back(stored);
+  if (recent_.size() > kRecentPauses) recent_.pop_front();
 }
 
 void GcHistory::AddCycle(int64_t id, Interval time, int64_t before_bytes, int64_t after_bytes) {
   AddHeap(time, before_bytes, after_bytes);
-  const auto stored = std::find_if(latest_.rbegin(), latest_.rend(),
-                                   [&](const Stored& pause) { return pause.id == id; });
-  if (stored == latest_.rend()) return;
+  const auto latest = std::find_if(recent_.rbegin(), recent_.rend(), [&](const auto& pause) { return pause.first == id; });
+  if (latest == recent_.rend()) return;
+  store::v1::Pause& pause = latest->second;
   v1::GcPause heap;
   heap.set_heap_before_bytes(before_bytes);
   heap.set_heap_after_bytes(after_bytes);
-  heap.AppendToString(&stored->encoded);
+  heap.AppendToString(pause.mutable_encoded());
+  // The pause may have been saved already, so it is recorded again.
+  std::vector<store::v1::Pause>& pauses = At(pause.end_ns()).pauses;
+  if (pauses.size() < kMaxPausesInASecond) pauses.push_back(pause);
 }
 
 void GcHistory::AddHeap(Interval time, int64_t before_bytes, int64_t after_bytes) {
   // Cycles of two generations can overlap.
   if (after_last_ && after_last_->time_ns < time.since_ns) {
-    Sums& sums = timeline_.At(time.until_ns);
+    GcSums& sums = At(time.until_ns);
     sums.allocated_bytes += std::max<int64_t>(0, before_bytes - after_last_->bytes);
     sums.allocating_ns += time.since_ns - after_last_->time_ns;
   }
@@ -92,8 +144,8 @@ void GcHistory::AddGap() {
 }
 
 Interval GcHistory::Describe(Interval range, v1::GetGcResponse& reply) const {
-  Sums all;
-  for (const Sums& sums : timeline_.Overlapping(range)) all.Absorb(sums);
+  const Interval buckets = Buckets(range);
+  const GcSums all = Sum(buckets);
   Tally total;
   for (const auto& [name, tally] : all.groups) {
     v1::GcPauseGroup& group = *reply.add_groups();
@@ -108,7 +160,7 @@ Interval GcHistory::Describe(Interval range, v1::GetGcResponse& reply) const {
             });
   *reply.mutable_total() = ToDurations(total);
   *reply.mutable_evacuation() = all.evacuation.Describe();
-  const Interval covered = timeline_.Covered(range);
+  const Interval covered = Passed(buckets);
   if (all.allocating_ns > 0)
     reply.set_allocated_bytes_per_second(PerSecond(all.allocated_bytes, all.allocating_ns));
   if (reply.evacuation().has_promoted_bytes() && covered.length_ns() > 0) {
@@ -118,15 +170,22 @@ Interval GcHistory::Describe(Interval range, v1::GetGcResponse& reply) const {
   return covered;
 }
 
-std::vector<v1::GcPause> GcHistory::Pauses(Interval range, int64_t wall_offset_ns) const {
-  const Interval covered = timeline_.Covered(range);
+std::vector<v1::GcPause> GcHistory::Pauses(Interval range, size_t limit, int64_t wall_offset_ns) const {
+  // By end, and by length since a log may give two pauses one time.
+  std::map<std::pair<int64_t, int64_t>, std::string, std::greater<>> newest;
+  Read(Buckets(range), 0, [&](const GcSums& sums) {
+    for (const store::v1::Pause& pause : sums.pauses) {
+      std::string& known = newest[{pause.end_ns(), pause.duration_ns()}];
+      if (pause.encoded().size() > known.size()) known = pause.encoded();
+      if (newest.size() > limit) newest.erase(std::prev(newest.end()));
+    }
+    // The next row may be of the same second.
+    return newest.size() < limit || sums.pauses.empty() || sums.last_end_ns() + kSecondNs > newest.rbegin()->first.first;
+  });
   std::vector<v1::GcPause> pauses;
-  for (auto stored = latest_.rbegin(); stored != latest_.rend(); ++stored) {
-    if (stored->end_ns < covered.since_ns || stored->end_ns > covered.until_ns) continue;
-    v1::GcPause& pause = pauses.emplace_back();
-    pause.ParseFromString(stored->encoded);
-    *pause.mutable_start_time() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
-        stored->end_ns - pause.duration_ns() + wall_offset_ns);
+  for (const auto& [times, encoded] : newest) {
+    *pauses.emplace_back(ParseStored<v1::GcPause>(encoded)).mutable_start_time() =
+        google::protobuf::util::TimeUtil::NanosecondsToTimestamp(times.first - times.second + wall_offset_ns);
   }
   return pauses;
 }

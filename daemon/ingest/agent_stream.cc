@@ -85,7 +85,11 @@ absl::Status AgentStream::Consume(std::string_view bytes) {
     if (absl::Status status = symbols_.Define(definition); !status.ok()) return status;
   }
   const absl::MutexLock lock(&jvm_->mutex);
-  return Apply(*jvm_);
+  try {
+    return Apply(*jvm_);
+  } catch (const ArchiveError& error) {
+    return absl::DataLossError(error.what());
+  }
 }
 
 absl::Status AgentStream::Greet() {

@@ -45,7 +45,7 @@ std::optional<HeapSpaces> SpacesOf(const Counters& counters) {
 }
 
 void NoteGap(Jvm& jvm) {
-  if (jvm.gc.empty() && jvm.pauses_since_ns == 0) jvm.pauses_since_ns = jvm.now_ns();
+  if (jvm.gc.totals().pauses == 0 && jvm.pauses_since_ns == 0) jvm.pauses_since_ns = jvm.now_ns();
   jvm.gc.AddGap();
   ++jvm.log_gaps;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "daemon/counters/reports.h"
 #include "daemon/counters/secrets.h"
 #include "daemon/ingest/gc_snapshots.h"
@@ -39,14 +40,30 @@ void RuntimeFields::Apply(const wire::v1::AgentFrame& frame, Jvm& jvm) {
     for (const auto& [state, count] : jvm.threads.CountByState())
       jvm.counters.SetOwn("threads." + absl::AsciiStrToLower(state), count);
   }
+  ApplyLog(frame, jvm);
+  for (const wire::v1::GcSnapshots& snapshots : frame.gc_snapshots()) ApplyGcSnapshots(snapshots, jvm);
   if (frame.has_open_waits()) {
+    ApplyTotals(jvm);
     jvm.counters.Record(jvm.now_ns());
     jvm.stalled_since_ns =
         static_cast<int64_t>(std::min(frame.stalled_since_ns(), frame.monotonic_ns()));
   }
-  ApplyLog(frame, jvm);
-  for (const wire::v1::GcSnapshots& snapshots : frame.gc_snapshots())
-    ApplyGcSnapshots(snapshots, jvm);
+}
+
+void RuntimeFields::ApplyTotals(Jvm& jvm) {
+  // A wait in progress is forgotten if the agent then drops it.
+  wait_ns_ = std::max(wait_ns_, jvm.waits.TotalNs());
+  jvm.counters.SetOwn("locks.wait_ns", wait_ns_, v1::VARIABILITY_MONOTONIC);
+  const GcHistory::Totals& totals = jvm.gc.totals();
+  if (std::exchange(pauses_, totals.pauses) == totals.pauses) return;
+  jvm.counters.SetOwn("gc.pauses", totals.pauses, v1::VARIABILITY_MONOTONIC);
+  jvm.counters.SetOwn("gc.pause_ns", totals.pause_ns, v1::VARIABILITY_MONOTONIC);
+  const auto& ages = jvm.gc.last_young().ages();
+  if (ages.empty()) return;
+  for (int age = 1; age <= 15; ++age) {
+    const auto found = std::ranges::find(ages, age, &v1::Age::age);
+    jvm.counters.SetOwn(absl::StrFormat("gc.age.%02d_bytes", age), found != ages.end() ? found->bytes() : 0);
+  }
 }
 
 void RuntimeFields::ApplyGauges(const wire::v1::AgentFrame& frame, Jvm& jvm) {

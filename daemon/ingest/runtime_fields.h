@@ -23,12 +23,16 @@ class RuntimeFields {
 
  private:
   void ApplyGauges(const wire::v1::AgentFrame& frame, Jvm& jvm);
+  // Makes counters of what other subjects have summed, so that it can be charted.
+  void ApplyTotals(Jvm& jvm);
   void ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm);
 
   const bool mask_secrets_;
   GcLog gc_log_;
   std::string unfinished_line_;
   int64_t collections_ = -1;
+  int64_t pauses_ = -1;
+  int64_t wait_ns_ = 0;
 };
 
 }  // namespace jvmtap::daemon

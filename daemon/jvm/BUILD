@@ -5,6 +5,7 @@ folder_library(
     visibility = [
         "//daemon:__pkg__",
         "//daemon/discovery:__pkg__",
+        "//daemon/history:__pkg__",
         "//daemon/ingest:__pkg__",
         "//daemon/serve:__pkg__",
         "//test:__subpackages__",

@@ -62,6 +62,7 @@ absl::Status Jvm::Command(wire::v1::DaemonFrame frame, absl::Duration patience) 
 
 uint64_t Jvm::Connect(AgentLink link) {
   link_ = std::move(link);
+  unwatched_ = false;
   return ++connection_;
 }
 
@@ -76,6 +77,7 @@ void Jvm::Heard(int64_t monotonic_ns, int64_t wall_ns) {
   heard_at_ns_ = clock_();
   waits.Advance(monotonic_ns);
   other_waits.Advance(monotonic_ns);
+  counters.Advance(monotonic_ns);
   safepoints.Advance(monotonic_ns);
   gc.Advance(monotonic_ns);
 }
@@ -86,8 +88,11 @@ v1::Jvm Jvm::Describe() const {
     jvm.set_state(AgeNs(now_ns_) >= kSilentAfterNs ? v1::JVM_STATE_SILENT
                   : stalled_since_ns != 0          ? v1::JVM_STATE_PAUSED
                                                    : v1::JVM_STATE_RUNNING);
+  } else if (from_bundle && unwatched_) {
+    jvm.set_state(v1::JVM_STATE_RECORDED);
   } else {
     jvm.set_state(exited_ ? v1::JVM_STATE_EXITED : v1::JVM_STATE_VANISHED);
+    jvm.set_ended_unwatched(unwatched_);
   }
   *jvm.mutable_start_time() = TimeUtil::NanosecondsToTimestamp(ToWallNs(start_ns_));
   *jvm.mutable_uptime() = TimeUtil::NanosecondsToDuration(now_ns_ - start_ns_);

@@ -2,6 +2,7 @@
 // with `mutex` held.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -33,8 +34,15 @@ using AgentLink = std::function<void(const wire::v1::DaemonFrame&)>;
 
 class Jvm {
  public:
+  static constexpr size_t kSubjects = 5;
+  static constexpr char kThreadsDocument[] = "threads";
+  static constexpr char kDeadlocksDocument[] = "deadlocks";
+
   // `identity` has the fields that never change. `start_ns` is on the JVM's clock.
   Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock);
+
+  // As an earlier daemon saved it, without subjects and documents. Throws ArchiveError.
+  static std::shared_ptr<Jvm> Restore(const store::v1::JvmState& state, Clock clock, int64_t wall_now_ns);
 
   // These need no lock.
   const v1::Jvm& identity() const { return identity_; }
@@ -63,6 +71,13 @@ class Jvm {
   // A frame has arrived that was made at this time on the JVM's two clocks.
   void Heard(int64_t monotonic_ns, int64_t wall_ns);
   void Complete(uint64_t command) { pending_commands_.erase(command); }
+
+  // In the order of their numbers in the history.
+  std::array<Archived*, kSubjects> subjects();
+  // Also brings the documents of threads and deadlocks up to date.
+  store::v1::JvmState Save();
+  // Whether this daemon has never heard from it.
+  bool is_restored() const { return connection_ == 0; }
 
   v1::Jvm Describe() const;
   // Why a feature is missing; empty if it works.
@@ -106,6 +121,9 @@ class Jvm {
   MemoryState memory;
   EventHub event_hub;
   Documents documents;
+  // Why it is not being saved; empty if it is.
+  std::string history_fault;
+  bool from_bundle = false;
 
  private:
   const v1::Jvm identity_;
@@ -115,6 +133,9 @@ class Jvm {
   AgentLink link_;
   uint64_t connection_ = 0;
   bool exited_ = false;
+  // It still ran when an earlier daemon stopped.
+  bool unwatched_ = false;
+  int64_t saved_threads_ns_ = 0;
   int64_t now_ns_;
   int64_t wall_offset_ns_ = 0;
   int64_t heard_at_ns_;

@@ -46,15 +46,14 @@ std::string Names(const Jvms& jvms) {
 
 std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace) {
   const absl::MutexLock lock(&mutex_);
-  for (const std::shared_ptr<Jvm>& jvm : jvms_) {
-    if (jvm->identity().id() == identity.id()) return jvm;
-  }
+  if (std::shared_ptr<Jvm> known = WithId(identity.id())) return known;
   auto added = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
   std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
     if (jvm->has_agent() || !jvm->HasPidOf(*added) || !Connected(*jvm)) return false;
     added->host_pid = HostPid(*jvm);
     return true;
   });
+  ForgetOldest();
   Insert(added);
   return added;
 }
@@ -70,7 +69,10 @@ std::shared_ptr<Jvm> Registry::AdmitDiscovered(v1::Jvm identity, int64_t start_n
   });
   if (with_agent != jvms_.end()) {
     found = *with_agent;
+  } else if (std::shared_ptr<Jvm> restored = WithId(found->identity().id())) {
+    found = std::move(restored);
   } else {
+    ForgetOldest();
     Insert(found);
   }
   const absl::MutexLock jvm_lock(&found->mutex);
@@ -79,8 +81,37 @@ std::shared_ptr<Jvm> Registry::AdmitDiscovered(v1::Jvm identity, int64_t start_n
   return found;
 }
 
+bool Registry::AdmitRestored(const std::shared_ptr<Jvm>& jvm) {
+  const absl::MutexLock lock(&mutex_);
+  if (WithId(jvm->identity().id())) return false;
+  Insert(jvm);
+  return true;
+}
+
+bool Registry::Forget(const Jvm& jvm) {
+  const absl::MutexLock lock(&mutex_);
+  return std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& known) { return known.get() == &jvm && !Connected(jvm); }) != 0;
+}
+
+bool Registry::ReleaseMemory() {
+  bool released = false;
+  for (const std::shared_ptr<Jvm>& jvm : List()) {
+    const absl::MutexLock lock(&jvm->mutex);
+    for (Archived* subject : jvm->subjects()) {
+      subject->DropCaches(true);
+      released = subject->Shrink() || released;
+    }
+  }
+  return released;
+}
+
+std::shared_ptr<Jvm> Registry::WithId(const std::string& id) const {
+  const auto found = std::ranges::find(jvms_, id, [](const std::shared_ptr<Jvm>& jvm) -> const std::string& { return jvm->identity().id(); });
+  return found != jvms_.end() ? *found : nullptr;
+}
+
 void Registry::Insert(const std::shared_ptr<Jvm>& added) {
-  ForgetOldest();
+  if (saver_) added->save_now = [this, jvm = added.get()] { return saver_(*jvm); };
   // After a restart of the daemon, JVMs come in any order.
   jvms_.insert(
       std::ranges::find_if(
@@ -89,11 +120,19 @@ void Registry::Insert(const std::shared_ptr<Jvm>& added) {
 }
 
 void Registry::ForgetOldest() {
-  const Jvms ended = Where(jvms_, std::not_fn(Connected));
+  if (jvms_.size() < kMaxEnded) return;
+  const Jvms ended = Where(jvms_, [](const Jvm& jvm) {
+    const absl::MutexLock lock(&jvm.mutex);
+    // One that still ran when the last daemon stopped may be about to connect again.
+    const bool may_return = jvm.is_restored() && jvm.AgeNs(jvm.now_ns()) < 600 * kSecondNs;
+    return !jvm.connected() && !may_return && !jvm.from_bundle && jvm.documents.WithPrefix(Documents::kKept).empty();
+  });
   if (ended.size() < kMaxEnded) return;
-  std::erase(jvms_, std::ranges::max(ended, {}, [](const std::shared_ptr<Jvm>& jvm) {
+  std::map<std::string, int> runs;
+  for (const std::shared_ptr<Jvm>& jvm : ended) ++runs[jvm->identity().name()];
+  std::erase(jvms_, std::ranges::max(ended, {}, [&](const std::shared_ptr<Jvm>& jvm) {
                const absl::MutexLock lock(&jvm->mutex);
-               return jvm->AgeNs(jvm->now_ns());
+               return std::tuple(!jvm->has_agent(), runs[jvm->identity().name()], jvm->AgeNs(jvm->now_ns()));
              }));
 }
 

@@ -14,8 +14,9 @@ namespace jvmtap::daemon {
 
 class Registry {
  public:
-  // Beyond this many, those that ended longest ago are forgotten.
-  static constexpr size_t kMaxEnded = 64;
+  // Beyond this many, one is forgotten: one without an agent if there is any, and the oldest run of
+  // the name that has the most. Those with named baselines stay.
+  static constexpr size_t kMaxEnded = 256;
 
   explicit Registry(Clock clock) : clock_(std::move(clock)) {}
 
@@ -26,6 +27,16 @@ class Registry {
   std::shared_ptr<Jvm> AdmitDiscovered(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace,
                                        uint32_t host_pid);
 
+  // One from the history or a bundle. Returns false if its id is in use.
+  bool AdmitRestored(const std::shared_ptr<Jvm>& jvm);
+  // Returns false if it has connected again.
+  bool Forget(const Jvm& jvm);
+  // How a JVM saves itself at once. It must be set before any is admitted.
+  void SetSaver(std::function<absl::Status(Jvm&)> saver) { saver_ = std::move(saver); }
+  // Drops caches, and coarsens what is not saved yet. Returns whether anything could be coarsened.
+  bool ReleaseMemory();
+  const Clock& clock() const { return clock_; }
+
   // Oldest first.
   std::vector<std::shared_ptr<Jvm>> List() const;
 
@@ -33,10 +44,12 @@ class Registry {
   absl::StatusOr<std::shared_ptr<Jvm>> Find(const std::string& selector) const;
 
  private:
+  std::shared_ptr<Jvm> WithId(const std::string& id) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Insert(const std::shared_ptr<Jvm>& added) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Clock clock_;
+  std::function<absl::Status(Jvm&)> saver_;
   mutable absl::Mutex mutex_;
   std::vector<std::shared_ptr<Jvm>> jvms_ ABSL_GUARDED_BY(mutex_);
 };

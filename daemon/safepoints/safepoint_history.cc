@@ -11,22 +11,40 @@
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kMaxBuckets = 512;
+using store::v1::Safepoint;
+
 constexpr size_t kMaxOperations = 128;
 constexpr size_t kWorst = 5;
 
 }  // namespace
 
-void SafepointHistory::Sums::Absorb(const Sums& newer) {
-  for (const auto& [name, operation] : newer.operations) {
+void SafepointSums::Absorb(const SafepointSums& other) {
+  for (const auto& [name, operation] : other.operations) {
     operations[name].stopped.Merge(operation.stopped);
     operations[name].reach.Merge(operation.reach);
   }
-  for (const Safepoint& safepoint : newer.worst)
+  for (const Safepoint& safepoint : other.worst)
     KeepLargest(worst, safepoint, kWorst, &Safepoint::stopped_ns);
 }
 
-SafepointHistory::SafepointHistory(int64_t start_ns) : timeline_(start_ns, kMaxBuckets) {}
+Row SafepointHistory::Encode(const SafepointSums& sums) {
+  store::v1::Safepoints stored;
+  for (const auto& [name, operation] : sums.operations) {
+    stored.add_operations(name);
+    AppendTally(operation.stopped, *stored.mutable_tallies());
+    AppendTally(operation.reach, *stored.mutable_tallies());
+  }
+  stored.mutable_worst()->Assign(sums.worst.begin(), sums.worst.end());
+  return ToRow(stored);
+}
+
+SafepointSums SafepointHistory::Decode(const Row& row) const {
+  const auto stored = ParseStored<store::v1::Safepoints>(row.data);
+  SafepointSums sums{{}, {stored.worst().begin(), stored.worst().end()}};
+  TallyReader tallies(stored.tallies());
+  for (const std::string& name : stored.operations()) sums.operations[name] = {tallies.Next(), tallies.Next()};
+  return sums;
+}
 
 bool SafepointHistory::AddLine(int64_t time_ns, const std::string& text) {
   static const RE2 kOneLine(
@@ -35,37 +53,43 @@ bool SafepointHistory::AddLine(int64_t time_ns, const std::string& text) {
   // Seven decimals, after a point or a comma as the JVM's locale has it.
   static const RE2 kStopped(
       R"(^Total time .* stopped: (\d{1,6})[.,](\d{7}) seconds, Stopping threads took: (\d{1,6})[.,](\d{7}))");
-  Safepoint safepoint{"", time_ns, 0, 0};
+  std::string operation;
+  int64_t stopped_ns = 0;
+  int64_t reach_ns = 0;
   int64_t stopped_fraction = 0;
   int64_t reach_fraction = 0;
-  if (RE2::PartialMatch(text, kStopped, &safepoint.stopped_ns, &stopped_fraction,
-                        &safepoint.reach_ns, &reach_fraction)) {
-    safepoint.operation = entered_.empty() ? "[unknown]" : std::exchange(entered_, "");
-    safepoint.stopped_ns = safepoint.stopped_ns * kSecondNs + stopped_fraction * 100;
-    safepoint.reach_ns = safepoint.reach_ns * kSecondNs + reach_fraction * 100;
-  } else if (!RE2::PartialMatch(text, kOneLine, &safepoint.operation, &safepoint.reach_ns,
-                                &safepoint.stopped_ns)) {
+  if (RE2::PartialMatch(text, kStopped, &stopped_ns, &stopped_fraction,
+                        &reach_ns, &reach_fraction)) {
+    operation = entered_.empty() ? "[unknown]" : std::exchange(entered_, "");
+    stopped_ns = stopped_ns * kSecondNs + stopped_fraction * 100;
+    reach_ns = reach_ns * kSecondNs + reach_fraction * 100;
+  } else if (!RE2::PartialMatch(text, kOneLine, &operation, &reach_ns,
+                                &stopped_ns)) {
     return RE2::PartialMatch(text, kEntering, &entered_) || text.starts_with("Leaving safepoint") ||
            text.starts_with("Application time");
   }
-  Add(std::move(safepoint));
+  Add(std::move(operation), time_ns, stopped_ns, reach_ns);
   return true;
 }
 
-void SafepointHistory::Add(Safepoint safepoint) {
-  if (names_.size() < kMaxOperations) names_.insert(safepoint.operation);
-  if (!names_.contains(safepoint.operation)) safepoint.operation = "[other]";
-  Sums& sums = timeline_.At(safepoint.end_ns);
-  Operation& operation = sums.operations[safepoint.operation];
-  operation.stopped.Add(safepoint.stopped_ns);
-  operation.reach.Add(safepoint.reach_ns);
+void SafepointHistory::Add(std::string name, int64_t end_ns, int64_t stopped_ns, int64_t reach_ns) {
+  if (names_.size() < kMaxOperations) names_.insert(name);
+  if (!names_.contains(name)) name = "[other]";
+  SafepointSums& sums = At(end_ns);
+  sums.operations[name].stopped.Add(stopped_ns);
+  sums.operations[name].reach.Add(reach_ns);
+  Safepoint safepoint;
+  safepoint.set_operation(name);
+  safepoint.set_end_ns(end_ns);
+  safepoint.set_stopped_ns(stopped_ns);
+  safepoint.set_reach_ns(reach_ns);
   KeepLargest(sums.worst, std::move(safepoint), kWorst, &Safepoint::stopped_ns);
 }
 
 Interval SafepointHistory::Describe(Interval range, int64_t wall_offset_ns,
                                     v1::GetSafepointsResponse& reply) const {
-  Sums all;
-  for (const Sums& sums : timeline_.Overlapping(range)) all.Absorb(sums);
+  const Interval buckets = Buckets(range);
+  const SafepointSums all = Sum(buckets);
   for (const auto& [name, operation] : all.operations) {
     v1::SafepointOperation& out = *reply.add_operations();
     out.set_name(name);
@@ -78,12 +102,12 @@ Interval SafepointHistory::Describe(Interval range, int64_t wall_offset_ns,
   for (const Safepoint& safepoint : all.worst) {
     v1::Safepoint& out = *reply.add_worst();
     *out.mutable_start_time() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
-        safepoint.end_ns - safepoint.stopped_ns + wall_offset_ns);
-    out.set_operation(safepoint.operation);
-    out.set_stopped_ns(safepoint.stopped_ns);
-    out.set_reach_ns(safepoint.reach_ns);
+        safepoint.end_ns() - safepoint.stopped_ns() + wall_offset_ns);
+    out.set_operation(safepoint.operation());
+    out.set_stopped_ns(safepoint.stopped_ns());
+    out.set_reach_ns(safepoint.reach_ns());
   }
-  return timeline_.Covered(range);
+  return Passed(buckets);
 }
 
 }  // namespace jvmtap::daemon

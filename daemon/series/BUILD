@@ -5,6 +5,7 @@ folder_library(
     visibility = ["//daemon:__subpackages__"],
     deps = [
         "//proto:api",
+        "//proto:store",
         "//proto:tally",
         "@system//:absl",
     ],

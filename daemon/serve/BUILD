@@ -4,6 +4,8 @@ folder_library(
     name = "serve",
     visibility = [
         "//daemon:__pkg__",
+        "//daemon/diagnose:__pkg__",
+        "//daemon/history:__pkg__",
         "//test:__subpackages__",
     ],
     deps = [

@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -15,9 +14,7 @@ absl::Status GetCounters(Jvm& jvm, const v1::GetCountersRequest& request,
   if (!range.ok()) return range.status();
   CounterReadings readings = jvm.counters.Read(*range, [&](const std::string& name) {
     return request.globs().empty() ||
-           std::ranges::any_of(request.globs(), [&](const std::string& glob) {
-             return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-           });
+           MatchesAny(request.globs(), name);
   });
   // jvmtap's own counters need no perf data, but must be asked for by name then.
   if (!jvm.counters.perf_data().ok() && (request.globs().empty() || readings.counters.empty())) {

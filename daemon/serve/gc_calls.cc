@@ -4,6 +4,7 @@
 namespace jvmtap::daemon {
 namespace {
 
+constexpr size_t kMaxPauses = 10'000;
 constexpr int64_t kLongestDetailSeconds = 86'400;
 
 // Needs the JVM's mutex.
@@ -21,7 +22,7 @@ absl::Status GetGc(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse&
   }
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
-  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(WithPauses(jvm, *range), jvm.ToWallNs(0));
+  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(WithPauses(jvm, *range), std::min(PageEnd(request) + 1, kMaxPauses), jvm.ToWallNs(0));
   const auto page = Page(pauses, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_pauses()->Assign(page->begin(), page->end());

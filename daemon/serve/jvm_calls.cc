@@ -24,6 +24,9 @@ absl::Status GetStatus(Jvm& jvm, const v1::GetStatusRequest& /*request*/,
   for (int feature = wire::v1::Feature_MIN + 1; feature <= wire::v1::Feature_MAX; ++feature) {
     *reply.add_features() = DescribeFeature(jvm, static_cast<wire::v1::Feature>(feature));
   }
+  v1::Feature& history = *reply.add_features();
+  history.set_name("history");
+  history.set_unavailable(jvm.history_fault);
   *reply.mutable_events() = jvm.events;
   reply.mutable_statistics()->Assign(jvm.statistics.begin(), jvm.statistics.end());
   reply.set_daemon_version(kVersion);

@@ -11,6 +11,11 @@
 
 namespace jvmtap::daemon {
 
+template <typename Request>
+size_t PageSize(const Request& request) {
+  return request.page_size() == 0 ? 1000 : request.page_size();
+}
+
 // The part of `items` that the request asks for. Sets the reply's next_page_token.
 template <typename T, typename Request, typename Reply>
 absl::StatusOr<std::span<const T>> Page(const std::vector<T>& items, const Request& request,
@@ -21,10 +26,20 @@ absl::StatusOr<std::span<const T>> Page(const std::vector<T>& items, const Reque
   }
   first = std::min(first, items.size());
   const size_t size =
-      std::min<size_t>(request.page_size() == 0 ? 1000 : request.page_size(), items.size() - first);
+      std::min(PageSize(request), items.size() - first);
   if (first + size < items.size()) reply.set_next_page_token(std::to_string(first + size));
   return std::span(items).subspan(first, size);
 }
+
+// How many items the pages up to the requested one take.
+template <typename Request>
+size_t PageEnd(const Request& request) {
+  uint32_t first = 0;
+  return (absl::SimpleAtoi(request.page_token(), &first) ? size_t{first} : 0) + PageSize(request);
+}
+
+// By the shell's rules.
+bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs, const std::string& name);
 
 // These need the JVM's mutex.
 

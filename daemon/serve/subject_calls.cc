@@ -7,7 +7,7 @@ namespace jvmtap::daemon {
 
 void AddSubjectCalls(Registry& registry, Calls& calls) {
   for (const auto add : {AddCounterCalls, AddEventCalls, AddGcCalls, AddLockCalls, AddMemoryCalls,
-                         AddSafepointCalls, AddStatusCalls, AddThreadCalls}) {
+                         AddSafepointCalls, AddSeriesCall, AddStatusCalls, AddThreadCalls}) {
     add(registry, calls);
   }
   AddWatchCall(calls);

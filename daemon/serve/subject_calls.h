@@ -21,6 +21,7 @@ void AddGcCalls(Registry& registry, Calls& calls);
 void AddStatusCalls(Registry& registry, Calls& calls);
 void AddLockCalls(Registry& registry, Calls& calls);
 void AddSafepointCalls(Registry& registry, Calls& calls);
+void AddSeriesCall(Registry& registry, Calls& calls);
 void AddThreadCalls(Registry& registry, Calls& calls);
 void AddWatchCall(Calls& calls);
 

@@ -9,16 +9,20 @@ namespace {
 absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool with_stacks,
                   v1::ListThreadsResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
-  if (jvm.threads.time_ns() == 0)
-    return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS,
-                  absl::UnavailableError("none has arrived yet"));
-  const std::vector<v1::Thread> threads = jvm.threads.Describe(jvm.wait_graph, with_stacks);
+  std::vector<v1::Thread> threads = jvm.threads.Describe(jvm.wait_graph, with_stacks);
+  if (jvm.threads.time_ns() == 0) {
+    const std::string* saved = jvm.documents.Find(Jvm::kThreadsDocument);
+    if (saved == nullptr || jvm.connected())
+      return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS, absl::UnavailableError("none has arrived yet"));
+    const auto list = ParseStored<v1::ListThreadsResponse>(*saved);
+    threads.assign(list.threads().begin(), list.threads().end());
+  }
   const auto page = Page(threads, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_threads()->Assign(page->begin(), page->end());
   *reply.mutable_jvm() = jvm.Describe();
   *reply.mutable_age() =
-      google::protobuf::util::TimeUtil::NanosecondsToDuration(jvm.AgeNs(jvm.threads.time_ns()));
+      google::protobuf::util::TimeUtil::NanosecondsToDuration(jvm.AgeNs(jvm.threads.time_ns() != 0 ? jvm.threads.time_ns() : jvm.now_ns()));
   return absl::OkStatus();
 }
 
@@ -41,7 +45,11 @@ absl::Status ListDeadlocks(Jvm& jvm, const v1::ListDeadlocksRequest& request,
   const absl::MutexLock lock(&jvm.mutex);
   if (!jvm.Unavailable(wire::v1::FEATURE_LOCK_OWNERS).empty())
     return NoData(jvm, "deadlock detection", wire::v1::FEATURE_LOCK_OWNERS, {});
-  const std::vector<v1::Deadlock> deadlocks = jvm.wait_graph.Deadlocks(jvm.waits);
+  std::vector<v1::Deadlock> deadlocks = jvm.wait_graph.Deadlocks(jvm.waits);
+  if (const std::string* saved = jvm.documents.Find(Jvm::kDeadlocksDocument); saved != nullptr && jvm.is_restored()) {
+    const auto list = ParseStored<v1::ListDeadlocksResponse>(*saved);
+    deadlocks.assign(list.deadlocks().begin(), list.deadlocks().end());
+  }
   const auto page = Page(deadlocks, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_deadlocks()->Assign(page->begin(), page->end());

@@ -31,8 +31,9 @@ struct ScriptedWait {
 
 class ScriptedAgent {
  public:
-  explicit ScriptedAgent(Registry& registry, char id = 'a', const std::string& name = "app")
-      : stream_(registry, [](const wire::v1::DaemonFrame&) {}, true), id_(16, id) {
+  explicit ScriptedAgent(Registry& registry, int id = 'a', const std::string& name = "app")
+      : stream_(registry, [](const wire::v1::DaemonFrame&) {}, true), id_(16, static_cast<char>(id)) {
+    id_.back() = static_cast<char>(id >> 8);
     wire::v1::Hello& hello = *frame.mutable_hello();
     hello.set_protocol_version(wire::v1::LIMIT_PROTOCOL_VERSION);
     hello.set_name(name);

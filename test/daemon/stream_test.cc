@@ -72,9 +72,9 @@ TEST_F(Stream, AJvmIsFoundByNamePidOrIdAndItsStateFollowsItsFrames) {
 }
 
 TEST_F(Stream, OnlyTheLatestEndedJvmsAreKept) {
-  for (int i = 0; i < 100; ++i) {
+  for (int i = 0; i < 292; ++i) {
     daemon_now_ns += kSecondNs;
-    const ScriptedAgent brief(registry, static_cast<char>(128 + i), "brief" + std::to_string(i));
+    const ScriptedAgent brief(registry, 1000 + i, "brief" + std::to_string(i));
   }
   EXPECT_EQ(registry.List().size(), 1 + Registry::kMaxEnded);
   EXPECT_TRUE(registry.Find("app").ok());

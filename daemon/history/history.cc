@@ -1,0 +1,201 @@
+#include "daemon/history/history.h"
+
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+#include "daemon/history/bundle.h"
+#include "daemon/serve/replies.h"
+#include "jvmtap/v1/bundle.pb.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+constexpr int64_t kMemoryOnlyBytes = 8 << 20;
+constexpr int64_t kExpireSeconds = 60;
+// Each try encodes all that is unsaved.
+constexpr int64_t kRetrySeconds = 5;
+// At this pressure no age is left to halve.
+constexpr int kHighestPressure = 26;
+// The rest is room for the saves until the next tick.
+constexpr double kFull = 0.85;
+// Halving the pressure may double the size.
+constexpr double kRoomy = 0.4;
+
+absl::Status ExportBundle(History& history, const Registry& registry, const v1::ExportBundleRequest& request, ReplyStream& replies) {
+  const absl::StatusOr<std::shared_ptr<Jvm>> jvm = registry.Find(request.jvm());
+  if (!jvm.ok()) return jvm.status();
+  absl::ReleasableMutexLock lock(&(*jvm)->mutex);
+  const absl::StatusOr<Interval> range = ToInterval(**jvm, request.range());
+  lock.Release();
+  const absl::StatusOr<std::string> bundle = range.ok() ? history.Bundle(*jvm, *range, kMaxBundleBytes) : range.status();
+  if (!bundle.ok()) return bundle.status();
+  constexpr size_t kPartBytes = 1 << 20;
+  for (size_t at = 0; at < bundle->size(); at += kPartBytes) {
+    v1::ExportBundleResponse part;
+    part.set_data(bundle->substr(at, kPartBytes));
+    if (!replies.Write(part)) return absl::CancelledError("the bundle was not sent whole");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+History::History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk)
+    : registry_(registry), database_(std::move(database)), no_disk_(std::move(no_disk)), fault_(no_disk_) {}
+
+History::~History() = default;
+
+absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& options, Registry& registry, Calls& calls) {
+  absl::StatusOr<std::shared_ptr<Database>> database =
+      options.max_disk_bytes == 0 ? Database::InMemory(kMemoryOnlyBytes) : Database::Open(options.data_dir, options.max_disk_bytes);
+  if (absl::IsAlreadyExists(database.status())) return database.status();
+  std::string no_disk;
+  if (!database.ok()) {
+    no_disk = absl::StrCat(database.status().message(), "; a short history is kept in memory until the daemon is restarted");
+    spdlog::error("{}", no_disk);
+    database = Database::InMemory(kMemoryOnlyBytes);
+  }
+  std::unique_ptr<History> history(new History(registry, *std::move(database), no_disk));
+  registry.SetSaver([self = history.get()](const Jvm& jvm) { return self->SaveNow(jvm); });
+  calls.AddStreaming<v1::ExportBundleRequest>(std::bind_front(ExportBundle, std::ref(*history), std::cref(registry)));
+  {
+    const absl::MutexLock lock(&history->mutex_);
+    history->RestoreAll();
+  }
+  for (const std::string& path : options.bundles) {
+    const absl::StatusOr<std::shared_ptr<Jvm>> jvm = OpenBundle(path, registry.clock());
+    if (!jvm.ok()) return jvm.status();
+    if (!registry.AdmitRestored(*jvm))
+      return absl::AlreadyExistsError(path + " is of a JVM that this daemon has already: open it with jvmtap --bundle");
+  }
+  return history;
+}
+
+void History::RestoreAll() {
+  std::vector<int64_t> keys;
+  int64_t heard = 0;
+  for (Sqlite::Cursor row = database_->reader().Query("SELECT key, heard FROM jvms ORDER BY key"); row.Next();) {
+    keys.push_back(last_key_ = row.Number(0));
+    heard = std::max(heard, row.Number(1));
+  }
+  clock_base_ = heard - Seconds();
+  for (const int64_t key : keys) {
+    try {
+      std::unique_ptr<StoredJvm> stored = StoredJvm::Restore(database_, key, registry_.clock());
+      if (registry_.AdmitRestored(stored->jvm())) stored_[stored->jvm().get()] = std::move(stored);
+    } catch (const ArchiveError& error) {
+      spdlog::error("JVM number {} of the history is left as it is, and not served: {}", key, error.what());
+    }
+  }
+}
+
+StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
+  std::unique_ptr<StoredJvm>& stored = stored_[jvm.get()];
+  if (stored == nullptr) stored = std::make_unique<StoredJvm>(database_, ++last_key_, jvm);
+  return *stored;
+}
+
+std::string History::Save(const std::shared_ptr<Jvm>& jvm) {
+  absl::ReleasableMutexLock lock(&jvm->mutex);
+  if (jvm->from_bundle) return "";
+  try {
+    StoredFor(jvm).Save(Seconds());
+  } catch (const ArchiveError& error) {
+    return jvm->history_fault = absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
+  }
+  jvm->history_fault = no_disk_;
+  lock.Release();
+  try {
+    database_->CheckpointIfDue();
+    MakeRoom();
+  } catch (const ArchiveError& error) {
+    return absl::StrCat("the database cannot be kept within its size: ", error.what());
+  }
+  return no_disk_;
+}
+
+absl::Status History::SaveNow(const Jvm& jvm) {
+  const absl::MutexLock lock(&mutex_);
+  for (const std::shared_ptr<Jvm>& known : registry_.List()) {
+    if (known.get() != &jvm) continue;
+    if (const std::string fault = Save(known); !fault.empty()) return absl::FailedPreconditionError("history: " + fault);
+  }
+  try {
+    database_->Sync();
+  } catch (const ArchiveError& error) {
+    return absl::FailedPreconditionError(absl::StrCat("history: ", error.what()));
+  }
+  return absl::OkStatus();
+}
+
+void History::Tick() {
+  const absl::MutexLock lock(&mutex_);
+  if (Seconds() < retry_at_) return;
+  const std::vector<std::shared_ptr<Jvm>> jvms = registry_.List();
+  std::string fault = no_disk_;
+  for (const std::shared_ptr<Jvm>& jvm : jvms) {
+    if (std::string own = Save(jvm); !own.empty()) fault = std::move(own);
+  }
+  try {
+    if (fault != no_disk_) {
+      retry_at_ = Seconds() + kRetrySeconds;
+      // The journal's room can then be used again, even on a disk that is full.
+      database_->Sync();
+      MakeRoom();
+    }
+    const std::set<std::shared_ptr<Jvm>> known(jvms.begin(), jvms.end());
+    std::erase_if(stored_, [&](const auto& entry) {
+      if (known.contains(entry.second->jvm())) return false;
+      StoredJvm::Delete(*database_, entry.second->key());
+      return true;
+    });
+    if (Seconds() >= expire_at_) {
+      expire_at_ = Seconds() + kExpireSeconds;
+      if (pressure_ > 0 && database_->Fullness() < kRoomy) --pressure_;
+      Expire();
+      database_->ShrinkFile();
+    }
+  } catch (const ArchiveError& error) {
+    if (fault == no_disk_) fault = absl::StrCat("old data cannot be deleted: ", error.what());
+  }
+  const absl::MutexLock fault_lock(&fault_mutex_);
+  if (fault != fault_) spdlog::warn("history: {}", fault.empty() ? "it is being saved again" : fault);
+  fault_ = fault;
+}
+
+void History::Expire() {
+  std::erase_if(stored_, [&](const auto& entry) {
+    StoredJvm& stored = *entry.second;
+    absl::ReleasableMutexLock lock(&stored.jvm()->mutex);
+    const bool stays = stored.Expire(Seconds(), pressure_);
+    lock.Release();
+    const bool goes = !stays && registry_.Forget(*stored.jvm());
+    if (goes) StoredJvm::Delete(*database_, stored.key());
+    database_->CheckpointIfDue();
+    return goes;
+  });
+}
+
+void History::MakeRoom() {
+  if (database_->Fullness() <= kFull) return;
+  for (Expire(); database_->Fullness() > kFull && pressure_ < kHighestPressure; Expire()) ++pressure_;
+}
+
+std::string History::fault() const {
+  const absl::MutexLock lock(&fault_mutex_);
+  return fault_;
+}
+
+absl::StatusOr<std::string> History::Bundle(const std::shared_ptr<Jvm>& jvm, Interval range, size_t max_bytes) {
+  const absl::MutexLock lock(&mutex_);
+  const absl::MutexLock jvm_lock(&jvm->mutex);
+  if (jvm->from_bundle) return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
+  try {
+    return MakeBundle(StoredFor(jvm), range, max_bytes);
+  } catch (const ArchiveError& error) {
+    return absl::DataLossError(absl::StrCat("the history cannot be read: ", error.what()));
+  }
+}
+
+}  // namespace jvmtap::daemon

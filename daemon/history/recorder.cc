@@ -1,0 +1,90 @@
+#include "daemon/history/recorder.h"
+
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/time_util.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "jvmtap/v1/diagnose.pb.h"
+
+namespace jvmtap::daemon {
+namespace {
+
+// It is made in memory, perhaps beside a tight limit.
+constexpr size_t kMaxAutomaticBundleBytes = 8 << 20;
+
+std::string BundleName(const v1::Jvm& jvm) {
+  std::string name = jvm.name().substr(0, 64);
+  std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return absl::StrCat(name, absl::FormatTime("-%Y%m%dT%H%M%SZ-", absl::Now(), absl::UTCTimeZone()), jvm.id().substr(0, 8), ".jvmtap");
+}
+
+}  // namespace
+
+Recorder::Recorder(History& history, const Registry& registry, const Calls& calls, std::string export_dir)
+    : history_(history), registry_(registry), calls_(calls), export_dir_(std::move(export_dir)), thread_([this] {
+        while (!stopping_.WaitForNotificationWithTimeout(absl::Seconds(1))) Step(false);
+      }) {}
+
+Recorder::~Recorder() {
+  stopping_.Notify();
+  thread_.join();
+  Step(true);
+}
+
+void Recorder::Step(bool is_last) {
+  history_.Tick();
+  std::set<std::string> reported;
+  for (const std::shared_ptr<Jvm>& jvm : registry_.List()) {
+    absl::ReleasableMutexLock lock(&jvm->mutex);
+    const bool runs = jvm->connected();
+    if (!jvm->has_agent() || jvm->is_restored() || (runs && !is_last)) continue;
+    lock.Release();
+    reported.insert(jvm->identity().id());
+    if (!runs && reported_.contains(jvm->identity().id())) continue;
+    LogPostMortem(*jvm, runs ? "daemon stopping" : "jvm ended", export_dir_.empty() ? "" : WriteBundle(jvm));
+  }
+  reported_ = std::move(reported);
+}
+
+void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion, const std::string& bundle_path) const {
+  v1::DiagnoseRequest request;
+  request.set_jvm(jvm.identity().id());
+  *request.mutable_range()->mutable_since() = google::protobuf::util::TimeUtil::SecondsToTimestamp(absl::ToUnixSeconds(absl::Now()) - 300);
+  v1::PostMortem post_mortem;
+  post_mortem.set_occasion(occasion);
+  post_mortem.set_bundle(bundle_path);
+  absl::Status status = calls_.Call(request, *post_mortem.mutable_diagnosis());
+  std::string json;
+  if (!status.ok() || !google::protobuf::util::MessageToJsonString(post_mortem, &json).ok())
+    return spdlog::warn("no post-mortem of JVM {}: {}", jvm.identity().id(), std::string(status.message()));
+  // Without the log's prefix, so that collectors take the line as JSON.
+  json += '\n';
+  std::fwrite(json.data(), 1, json.size(), stderr);
+}
+
+std::string Recorder::WriteBundle(const std::shared_ptr<Jvm>& jvm) const {
+  absl::ReleasableMutexLock lock(&jvm->mutex);
+  const int64_t now_ns = jvm->now_ns();
+  lock.Release();
+  absl::StatusOr<std::string> bundle = absl::ResourceExhaustedError("");
+  for (int64_t length_ns = now_ns - jvm->start_ns() + kSecondNs; absl::IsResourceExhausted(bundle.status()) && length_ns >= kSecondNs; length_ns /= 4)
+    bundle = history_.Bundle(jvm, {now_ns - length_ns, INT64_MAX}, kMaxAutomaticBundleBytes);
+
+  const std::string path = std::filesystem::path(export_dir_) / BundleName(jvm->identity());
+  std::error_code error;
+  std::filesystem::create_directories(export_dir_, error);
+  // Whoever collects the files never sees half of one.
+  const std::string part = path + ".part";
+  if (bundle.ok() && (std::ofstream(part, std::ios::binary) << *bundle << std::flush) && rename(part.c_str(), path.c_str()) == 0) return path;
+  spdlog::error("cannot write {}: {}", path, bundle.ok() ? std::strerror(errno) : std::string(bundle.status().message()));
+  unlink(part.c_str());
+  return "";
+}
+
+}  // namespace jvmtap::daemon
