@@ -36,6 +36,7 @@ cc_proto(
 ) for name in [
     "services",
     "tally",
+    "units",
 ]]
 
 cc_proto(
@@ -87,6 +88,7 @@ cc_library(
         exclude = [
             "services.h",
             "tally.h",
+            "units.h",
         ],
     ),
     visibility = ["//visibility:public"],

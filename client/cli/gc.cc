@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "client/cli/bundles.h"
 #include "client/cli/command.h"
+#include "client/cli/gc_comparison.h"
 #include "client/render/text.h"
 #include "jvmtap/v1/gc.pb.h"
 
@@ -134,13 +136,14 @@ absl::Status SetDetail(const Invocation& invocation) {
 
 absl::Status RunGc(const Invocation& invocation) {
   if (invocation.Has("--detail")) return SetDetail(invocation);
+  if (invocation.Has("--against")) return CompareGc(invocation);
   const bool one = invocation.Has("--gc");
   const uint32_t id = invocation.Number("--gc", 0);
   v1::GetGcRequest request;
   request.set_jvm(invocation.Value("JVM"));
   *request.mutable_range() = invocation.Range("--since", "--until");
   request.set_page_size(
-      one ? 0 : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0));
+      one ? 10'000 : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0));
   auto reply = invocation.Call<v1::GetGcResponse>(request);
   if (!reply.ok()) return reply.status();
 
@@ -154,7 +157,7 @@ absl::Status RunGc(const Invocation& invocation) {
                  pauses.end());
     if (pauses.empty())
       return absl::NotFoundError(
-          absl::StrCat("collection ", id, " is not among the latest 1,000 pauses in that range"));
+          absl::StrCat("collection ", id, " is not among the latest 10,000 pauses in that range"));
     report.text = absl::StrCat(Title(reply->jvm()), ": collection ", id, "\n",
                                EvacuationText(pauses[0].evacuation()), "\n");
   }
@@ -179,6 +182,7 @@ Command GcCommand() {
            {"--gc", "N", "Only the collection with this number, with its own ages and workers"},
            {"--detail", "DURATION",
             "Have G1 report each worker's times for this long, or off; adds 0.3 ms to a pause"},
+           AgainstOption(),
            JvmArgument()},
           "  jvmtap gc shop --since 5m\n  jvmtap gc shop --detail 10m\n  jvmtap gc shop --gc 412\n",
           RunGc};

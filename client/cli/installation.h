@@ -1,8 +1,9 @@
-// Finds the other parts of the installation that this program belongs to.
+// Finds and starts the other parts of the installation that this program belongs to.
 #pragma once
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -16,6 +17,15 @@ inline absl::StatusOr<std::string> Installed(const char* relative) {
   if (std::filesystem::exists(path)) return path.string();
   return absl::NotFoundError(
       absl::StrCat(path.string(), " is missing: install jvmtap with ./dev install PREFIX"));
+}
+
+// For exec.
+inline std::vector<char*> Argv(std::vector<std::string>& words) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return argv;
 }
 
 }  // namespace jvmtap::cli

@@ -3,7 +3,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "client/cli/bundles.h"
 #include "client/cli/command.h"
+#include "client/cli/lock_comparison.h"
 #include "client/cli/lock_keys.h"
 #include "client/cli/lock_overview.h"
 #include "client/render/text.h"
@@ -164,9 +166,10 @@ absl::Status RunLocks(const Invocation& invocation) {
   request.set_scope(Scope(invocation));
   *request.mutable_filter() = Filter(invocation);
   *request.mutable_range() = invocation.Range("--since", "--until");
-  if (invocation.Has("--compare-since") || invocation.Has("--compare-until")) {
+  const bool against = invocation.Has("--against");
+  if (against || invocation.Has("--compare-since") || invocation.Has("--compare-until")) {
     *request.mutable_compared_range() = invocation.Range("--compare-since", "--compare-until");
-    if (!invocation.Has("--compare-until")) {
+    if (!invocation.Has("--compare-until") && !against) {
       if (!invocation.Has("--since"))
         throw UsageError("--compare-since needs --since or --compare-until to end its range");
       *request.mutable_compared_range()->mutable_until() = request.range().since();
@@ -190,7 +193,7 @@ absl::Status RunLocks(const Invocation& invocation) {
   const uint32_t depth = invocation.Number("--depth", 8);
 
   const Client client(invocation.server);
-  const auto reply = client.Call<v1::QueryLocksResponse>(request);
+  const auto reply = against ? CompareLocks(client, request, invocation.Value("--against")) : client.Call<v1::QueryLocksResponse>(request);
   if (!reply.ok()) return reply.status();
   render::Report report{Heading(request, *reply),
                         longest ? Longest(request, *reply) : Rows(request, *reply),
@@ -229,6 +232,7 @@ Command LocksCommand() {
        UntilOption(),
        {"--compare-since", "TIME", "Compare with the range from here"},
        {"--compare-until", "TIME", "The end of that range; otherwise --since"},
+       AgainstOption(),
        {"--class", "TEXT",
         "Only locks whose class contains the text, or matches it if it has * or ?"},
        {"--lock", "ID", "Only this lock object; may be repeated", true},
@@ -250,6 +254,7 @@ Command LocksCommand() {
       "  jvmtap locks shop\n"
       "  jvmtap locks shop --since 5m --by lock-class,owner-frame,waiter-frame\n"
       "  jvmtap locks shop --since 5m --compare-since 10m\n"
+      "  jvmtap locks shop --by owner-frame --against last-release.jvmtap\n"
       "  jvmtap locks shop --waits\n"
       "  jvmtap locks shop --by owner-stack --format html > owners.html\n",
       RunLocks,

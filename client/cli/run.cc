@@ -25,14 +25,6 @@ namespace fs = std::filesystem;
 
 constexpr char kTracking[] = "-XX:NativeMemoryTracking=summary";
 
-std::vector<char*> Argv(std::vector<std::string>& words) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  return argv;
-}
-
 // The daemon is detached, so that it still answers after the JVM has gone.
 absl::Status StartDaemon(const std::string& dir, const std::string& log) {
   const absl::StatusOr<std::string> program = Installed("bin/jvmtapd");

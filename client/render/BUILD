@@ -8,6 +8,7 @@ folder_library(
     ],
     deps = [
         "//proto:api",
+        "//proto:units",
         "@system//:absl",
     ],
 )

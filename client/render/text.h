@@ -7,28 +7,25 @@
 #include <vector>
 
 #include "jvmtap/v1/threads.pb.h"
+#include "proto/units.h"
 
 namespace jvmtap::render {
+
+using units::Bytes;
+using units::Count;
+using units::Duration;
+using units::FrameText;
+using units::Percent;
 
 // With control characters spelled out, so that the text stays on its line and cannot steer a
 // terminal.
 std::string Printable(std::string_view text);
 
-// Three significant digits and a unit, such as "1.50 ms" and "64.0 MB". A KB is 1,024 bytes.
-std::string Duration(int64_t ns);
-std::string Bytes(int64_t bytes);
-// Such as "12%" and "0.3%".
-std::string Percent(double fraction);
 // In local time, such as "2027-01-02 03:12:45.120".
 std::string Time(const google::protobuf::Timestamp& time);
 int64_t LengthNs(const v1::TimeRange& range);
 // Such as "the 5.00 min from 2027-01-02 03:12:45.120".
 std::string Span(const v1::TimeRange& range);
-// Such as "1,234,567".
-std::string Count(int64_t count);
-
-// Such as "java.util.Hashtable.get:378".
-std::string FrameText(const v1::Frame& frame);
 // Innermost first, with a last line for a stack that is truncated or unknown.
 std::vector<std::string> StackLines(const v1::Stack& stack);
 

@@ -51,6 +51,8 @@ const Rule kRules[] = {
      "pools.code_cache.used_bytes", 1024},
     {"Compiler.codecache", R"((?m)^Code(?:Heap '[^']*'|Cache): size=(\d+)Kb used)",
      "pools.code_cache.max_bytes", 1024},
+    {"Compiler.codecache", R"(stopped_count=(\d+))", "compiler.stops", 1, kRising},
+    {"Compiler.codecache", R"(restarted_count=(\d+))", "compiler.restarts", 1, kRising},
     {"Compiler.codecache", R"('non-nmethods': size=\d+Kb used=(\d+)Kb)",
      "pools.code_stubs.used_bytes", 1024},
     {"Compiler.codecache", R"('non-nmethods': size=(\d+)Kb)", "pools.code_stubs.max_bytes", 1024},

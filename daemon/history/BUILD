@@ -12,6 +12,7 @@ folder_library(
         "//daemon/series",
         "//daemon/serve",
         "//proto:api",
+        "//proto:conventions",
         "//proto:store",
         "@system//:absl",
         "@system//:spdlog",

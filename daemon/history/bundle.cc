@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "daemon/history/compression.h"
 
 namespace jvmtap::daemon {
@@ -92,7 +93,7 @@ absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, 
   return absl::StrCat(kBundleHeading, kHistoryFormat, "\n", Compress(std::exchange(bundle, {}).SerializeAsString()));
 }
 
-absl::StatusOr<std::shared_ptr<Jvm>> OpenBundle(const std::string& path, const Clock& clock) {
+absl::Status OpenBundle(const std::string& path, uint32_t number, Registry& registry) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
   if (error) return absl::NotFoundError(absl::StrCat("cannot read ", path, ": ", error.message()));
@@ -106,10 +107,13 @@ absl::StatusOr<std::shared_ptr<Jvm>> OpenBundle(const std::string& path, const C
     return absl::InvalidArgumentError(path + " is from a later release of jvmtap: open it with that");
   try {
     CheckStored(*rest == '\n');
-    const auto bundle = ParseStored<store::v1::Bundle>(Decompress(std::string_view(bytes).substr(rest + 1 - bytes.data())));
-    std::shared_ptr<Jvm> jvm = LoadBundle(bundle, clock);
-    jvm->from_bundle = true;
-    return jvm;
+    auto bundle = ParseStored<store::v1::Bundle>(Decompress(std::string_view(bytes).substr(rest + 1 - bytes.data())));
+    for (std::string& id = *bundle.mutable_state()->mutable_identity()->mutable_id(); registry.Has(id);)
+      id = absl::StrFormat("%016x%016x", std::hash<std::string>()(id), std::hash<std::string>()(path));
+    const std::shared_ptr<Jvm> jvm = LoadBundle(bundle, registry.clock());
+    jvm->bundle_number = number;
+    registry.AdmitRestored(jvm);
+    return absl::OkStatus();
   } catch (const ArchiveError&) {
     return absl::DataLossError(path + " is cut off or damaged: copy it again, as a binary file");
   }

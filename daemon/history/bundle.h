@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "daemon/history/stored_jvm.h"
+#include "daemon/jvm/registry.h"
 
 namespace jvmtap::daemon {
 
@@ -14,7 +15,7 @@ inline constexpr size_t kMaxBundleBytes = 100 << 20;
 
 // Needs the JVM's mutex. The error is RESOURCE_EXHAUSTED if it would be over `max_bytes`.
 absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, size_t max_bytes);
-// The JVM, whose history is then in memory.
-absl::StatusOr<std::shared_ptr<Jvm>> OpenBundle(const std::string& path, const Clock& clock);
+// Adds its JVM, whose history is then in memory. If the id is in use, the JVM gets another.
+absl::Status OpenBundle(const std::string& path, uint32_t number, Registry& registry);
 
 }  // namespace jvmtap::daemon

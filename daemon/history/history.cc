@@ -63,11 +63,8 @@ absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& opt
     const absl::MutexLock lock(&history->mutex_);
     history->RestoreAll();
   }
-  for (const std::string& path : options.bundles) {
-    const absl::StatusOr<std::shared_ptr<Jvm>> jvm = OpenBundle(path, registry.clock());
-    if (!jvm.ok()) return jvm.status();
-    if (!registry.AdmitRestored(*jvm))
-      return absl::AlreadyExistsError(path + " is of a JVM that this daemon has already: open it with jvmtap --bundle");
+  for (uint32_t number = 0; const std::string& path : options.bundles) {
+    if (absl::Status status = OpenBundle(path, ++number, registry); !status.ok()) return status;
   }
   return history;
 }
@@ -98,7 +95,7 @@ StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
 
 std::string History::Save(const std::shared_ptr<Jvm>& jvm) {
   absl::ReleasableMutexLock lock(&jvm->mutex);
-  if (jvm->from_bundle) return "";
+  if (jvm->bundle_number != 0) return "";
   try {
     StoredFor(jvm).Save(Seconds());
   } catch (const ArchiveError& error) {
@@ -190,7 +187,7 @@ std::string History::fault() const {
 absl::StatusOr<std::string> History::Bundle(const std::shared_ptr<Jvm>& jvm, Interval range, size_t max_bytes) {
   const absl::MutexLock lock(&mutex_);
   const absl::MutexLock jvm_lock(&jvm->mutex);
-  if (jvm->from_bundle) return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
+  if (jvm->bundle_number != 0) return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
   try {
     return MakeBundle(StoredFor(jvm), range, max_bytes);
   } catch (const ArchiveError& error) {

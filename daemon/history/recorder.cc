@@ -8,21 +8,15 @@
 #include <filesystem>
 #include <fstream>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "jvmtap/v1/diagnose.pb.h"
+#include "proto/bundle_name.h"
 
 namespace jvmtap::daemon {
 namespace {
 
 // It is made in memory, perhaps beside a tight limit.
 constexpr size_t kMaxAutomaticBundleBytes = 8 << 20;
-
-std::string BundleName(const v1::Jvm& jvm) {
-  std::string name = jvm.name().substr(0, 64);
-  std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
-  return absl::StrCat(name, absl::FormatTime("-%Y%m%dT%H%M%SZ-", absl::Now(), absl::UTCTimeZone()), jvm.id().substr(0, 8), ".jvmtap");
-}
 
 }  // namespace
 
@@ -76,7 +70,7 @@ std::string Recorder::WriteBundle(const std::shared_ptr<Jvm>& jvm) const {
   for (int64_t length_ns = now_ns - jvm->start_ns() + kSecondNs; absl::IsResourceExhausted(bundle.status()) && length_ns >= kSecondNs; length_ns /= 4)
     bundle = history_.Bundle(jvm, {now_ns - length_ns, INT64_MAX}, kMaxAutomaticBundleBytes);
 
-  const std::string path = std::filesystem::path(export_dir_) / BundleName(jvm->identity());
+  const std::string path = std::filesystem::path(export_dir_) / BundleName(jvm->identity().name(), jvm->identity().id());
   std::error_code error;
   std::filesystem::create_directories(export_dir_, error);
   // Whoever collects the files never sees half of one.

@@ -88,7 +88,7 @@ v1::Jvm Jvm::Describe() const {
     jvm.set_state(AgeNs(now_ns_) >= kSilentAfterNs ? v1::JVM_STATE_SILENT
                   : stalled_since_ns != 0          ? v1::JVM_STATE_PAUSED
                                                    : v1::JVM_STATE_RUNNING);
-  } else if (from_bundle && unwatched_) {
+  } else if (bundle_number != 0 && unwatched_) {
     jvm.set_state(v1::JVM_STATE_RECORDED);
   } else {
     jvm.set_state(exited_ ? v1::JVM_STATE_EXITED : v1::JVM_STATE_VANISHED);
@@ -99,6 +99,7 @@ v1::Jvm Jvm::Describe() const {
   *jvm.mutable_data_age() = TimeUtil::NanosecondsToDuration(AgeNs(now_ns_));
   if (stalled_since_ns != 0)
     *jvm.mutable_paused_for() = TimeUtil::NanosecondsToDuration(now_ns_ - stalled_since_ns);
+  jvm.set_bundle_number(bundle_number);
   jvm.set_host_pid(host_pid);
   jvm.set_pid_namespace(pid_namespace_);
   return jvm;

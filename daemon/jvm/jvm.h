@@ -123,7 +123,8 @@ class Jvm {
   Documents documents;
   // Why it is not being saved; empty if it is.
   std::string history_fault;
-  bool from_bundle = false;
+  // As in v1.Jvm.
+  uint32_t bundle_number = 0;
 
  private:
   const v1::Jvm identity_;

@@ -125,7 +125,7 @@ void Registry::ForgetOldest() {
     const absl::MutexLock lock(&jvm.mutex);
     // One that still ran when the last daemon stopped may be about to connect again.
     const bool may_return = jvm.is_restored() && jvm.AgeNs(jvm.now_ns()) < 600 * kSecondNs;
-    return !jvm.connected() && !may_return && !jvm.from_bundle && jvm.documents.WithPrefix(Documents::kKept).empty();
+    return !jvm.connected() && !may_return && jvm.bundle_number == 0 && jvm.documents.WithPrefix(Documents::kKept).empty();
   });
   if (ended.size() < kMaxEnded) return;
   std::map<std::string, int> runs;
@@ -134,6 +134,11 @@ void Registry::ForgetOldest() {
                const absl::MutexLock lock(&jvm->mutex);
                return std::tuple(!jvm->has_agent(), runs[jvm->identity().name()], jvm->AgeNs(jvm->now_ns()));
              }));
+}
+
+bool Registry::Has(const std::string& id) const {
+  const absl::MutexLock lock(&mutex_);
+  return WithId(id) != nullptr;
 }
 
 Jvms Registry::List() const {

@@ -37,6 +37,7 @@ class Registry {
   bool ReleaseMemory();
   const Clock& clock() const { return clock_; }
 
+  bool Has(const std::string& id) const;
   // Oldest first.
   std::vector<std::shared_ptr<Jvm>> List() const;
 

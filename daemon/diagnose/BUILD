@@ -1,0 +1,16 @@
+load("//bazel:folder.bzl", "folder_library")
+
+folder_library(
+    name = "diagnose",
+    visibility = [
+        "//daemon:__pkg__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//daemon/calls",
+        "//proto:api",
+        "//proto:units",
+        "@system//:absl",
+        "@system//:re2",
+    ],
+)
