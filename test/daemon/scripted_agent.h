@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "daemon/ingest/agent_stream.h"
 #include "daemon/serve/subject_calls.h"
@@ -31,24 +32,25 @@ struct ScriptedWait {
 
 class ScriptedAgent {
  public:
-  explicit ScriptedAgent(Registry& registry, int id = 'a', const std::string& name = "app")
+  explicit ScriptedAgent(Registry& registry, int id = 'a', const std::string& name = "app", int64_t now_ns = 0)
       : stream_(registry, [](const wire::v1::DaemonFrame&) {}, true), id_(16, static_cast<char>(id)) {
     id_.back() = static_cast<char>(id >> 8);
     wire::v1::Hello& hello = *frame.mutable_hello();
     hello.set_protocol_version(wire::v1::LIMIT_PROTOCOL_VERSION);
     hello.set_name(name);
+    hello.set_agent_version("test");
     hello.set_pid(1);
     hello.set_start_monotonic_ns(kStartNs);
     for (int feature = 1; feature <= wire::v1::Feature_MAX; ++feature)
       hello.add_features(static_cast<wire::v1::Feature>(feature));
-    Send(0);
+    Send(now_ns);
   }
 
   absl::Status TrySend(int64_t now_ns) {
     frame.set_instance_id(id_);
     frame.set_sequence(++sequence_);
     frame.set_monotonic_ns(kStartNs + now_ns);
-    frame.set_wall_ns(kWallStartSeconds * kSecondNs + now_ns);
+    frame.set_wall_ns(kWallStartSeconds * kSecondNs + now_ns + wall_step_ns);
     return stream_.Consume(std::exchange(frame, {}).SerializeAsString());
   }
   void Send(int64_t now_ns) { ASSERT_EQ(TrySend(now_ns), absl::OkStatus()); }
@@ -73,11 +75,24 @@ class ScriptedAgent {
     for (const ScriptedWait& wait : waits) Add(wait, *sample.mutable_waits());
     *frame.add_owner_samples() = sample;
   }
+  void YoungPause(int64_t end_ns, int64_t microseconds) {
+    const std::string time = "[" + std::to_string(kStartNs + end_ns) + "ns]";
+    absl::StrAppendFormat(frame.mutable_log(),
+                          "%s[gc] GC(%d) Pause Young (Normal) (G1 Evacuation Pause) 30M->10M(64M) %d.%03dms\n"
+                          "%s[safepoint] Safepoint \"G1CollectForAllocation\", Time since last: 1 ns, Reaching safepoint: 1000 ns, Total: %d ns\n",
+                          time, collections_++, microseconds / 1000, microseconds % 1000, time, microseconds * 1000);
+  }
+  void Gauge(const std::string& name, int64_t value) {
+    wire::v1::Statistic& gauge = *frame.add_gauges();
+    gauge.set_name(name);
+    gauge.set_value(value);
+  }
   void NewGeneration() {
     ids_.clear();
     next_id_ = ((next_id_ >> wire::v1::LIMIT_ID_INDEX_BITS) + 1) << wire::v1::LIMIT_ID_INDEX_BITS;
   }
 
+  int64_t wall_step_ns = 0;
   // The next frame.
   wire::v1::AgentFrame frame;
 
@@ -131,6 +146,7 @@ class ScriptedAgent {
   AgentStream stream_;
   std::string id_;
   uint64_t sequence_ = 0;
+  int collections_ = 0;
   uint32_t next_id_ = 1 << wire::v1::LIMIT_ID_INDEX_BITS;
   std::map<std::string, uint32_t> ids_;
 };

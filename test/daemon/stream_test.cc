@@ -71,6 +71,14 @@ TEST_F(Stream, AJvmIsFoundByNamePidOrIdAndItsStateFollowsItsFrames) {
   EXPECT_EQ(state(""), v1::JVM_STATE_SILENT);
 }
 
+TEST_F(Stream, ACrashLoopDoesNotCrowdOutAnotherName) {
+  for (int i = 0; i < 300; ++i) {
+    daemon_now_ns += kSecondNs;
+    const ScriptedAgent brief(registry, 1000 + i, i == 0 ? "rare" : "looping");
+  }
+  EXPECT_TRUE(registry.Find("rare").ok());
+}
+
 TEST_F(Stream, OnlyTheLatestEndedJvmsAreKept) {
   for (int i = 0; i < 292; ++i) {
     daemon_now_ns += kSecondNs;

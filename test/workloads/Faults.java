@@ -1,0 +1,203 @@
+import java.lang.reflect.Proxy;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
+import java.util.zip.Deflater;
+
+/** Plants the one fault that it is told to, or behaves well, until its input ends. */
+public final class Faults {
+  private static final List<Object> KEPT = new ArrayList<>();
+  private static final Object FIRST = new Object();
+  private static final Object SECOND = new Object();
+  private static final BlockingQueue<Object> POOL = new ArrayBlockingQueue<>(1);
+  private static volatile Object sink;
+  private static volatile int number;
+
+  public static void main(String[] args) throws Exception {
+    switch (args[0]) {
+      case "deadlock":
+        repeat(1, 0, () -> lockBoth(FIRST, SECOND));
+        repeat(1, 0, () -> lockBoth(SECOND, FIRST));
+        break;
+      case "hot-lock":
+        repeat(6, 1, Faults::writeUnderLock);
+        break;
+      case "starved-pool":
+        POOL.add(FIRST);
+        repeat(6, 5, () -> release(getConnection()));
+        break;
+      case "pinned":
+        for (int i = 0; i < 4; i++) {
+          Object own = new Object();
+          Driver.startVirtual("pinned-" + i, () -> sleepHolding(own));
+        }
+        break;
+      case "live-heap":
+        keepNodes(1_500_000);
+        repeat(1, 0, () -> sink = new byte[4096]);
+        break;
+      case "medium-lived":
+        Object[] ring = new Object[6000];
+        repeat(1, 0, () -> ring[number++ % ring.length] = new byte[4096]);
+        break;
+      case "burst":
+        repeat(1, 100, Faults::fillHeap);
+        break;
+      case "humongous":
+        repeat(1, 2, () -> sink = new byte[4 << 20]);
+        break;
+      case "linked-list":
+        repeat(1, 0, Faults::replaceList);
+        break;
+      case "counted-loop":
+        repeat(1, 0, () -> spin(number++ < 20_000 ? 100 : 200_000_000));
+        repeat(1, 100, Thread::getAllStackTraces);
+        break;
+      case "busy":
+        repeat(1, 0, () -> spin(1000));
+        break;
+      case "heap-leak":
+        repeat(1, 20, () -> leak(new byte[100 << 10]));
+        break;
+      case "direct-leak":
+        repeat(1, 100, () -> KEPT.add(ByteBuffer.allocateDirect(1 << 20)));
+        break;
+      case "native-leak":
+        repeat(1, 15, () -> KEPT.add(usedDeflater()));
+        break;
+      case "class-leak":
+        repeat(1, 1, () -> KEPT.add(proxyInOwnLoader()));
+        break;
+      case "thread-leak":
+        repeat(1, 20, () -> Driver.start("forgotten", () -> Thread.sleep(Long.MAX_VALUE)));
+        break;
+      case "steady-service":
+        serve();
+        break;
+      case "steady-garbage":
+        repeat(1, 5, () -> sink = new byte[64 << 10]);
+        break;
+      default:
+    }
+    Driver.pause("running");
+  }
+
+  private static void repeat(int threads, long restMillis, Driver.Task task) {
+    for (int i = 0; i < threads; i++) {
+      Driver.start("worker-" + i, () -> {
+        while (true) {
+          task.run();
+          if (restMillis > 0) {
+            Thread.sleep(restMillis);
+          }
+        }
+      });
+    }
+  }
+
+  private static void lockBoth(Object outer, Object inner) throws InterruptedException {
+    synchronized (outer) {
+      Thread.sleep(10);
+      synchronized (inner) {
+        number++;
+      }
+    }
+  }
+
+  private static void writeUnderLock() {
+    synchronized (FIRST) {
+      LockSupport.parkNanos(20_000_000);
+    }
+  }
+
+  private static Object getConnection() throws InterruptedException {
+    return POOL.take();
+  }
+
+  private static void release(Object connection) throws InterruptedException {
+    Thread.sleep(30);
+    POOL.add(connection);
+  }
+
+  private static void sleepHolding(Object monitor) throws InterruptedException {
+    synchronized (monitor) {
+      while (true) {
+        Thread.sleep(50);
+      }
+    }
+  }
+
+  private static void keepNodes(int count) {
+    for (int i = 0; i < count; i++) {
+      KEPT.add(new Object[1]);
+    }
+  }
+
+  private static void fillHeap() {
+    Object[] all = new Object[(int) (Runtime.getRuntime().maxMemory() * 0.8 / 4096)];
+    for (int i = 0; i < all.length; i++) {
+      all[i] = new byte[4080];
+    }
+  }
+
+  private static void replaceList() {
+    List<Object> list = new LinkedList<>();
+    for (int i = 0; i < 1_000_000; i++) {
+      list.add(FIRST);
+    }
+    for (int i = 0; i < 40_000; i++) {
+      sink = new byte[4096];
+    }
+    number = list.size();
+  }
+
+  private static void spin(int turns) {
+    int value = number;
+    for (int i = 0; i < turns; i++) {
+      value = value * 31 + (value >>> 7);
+    }
+    sink = value;
+  }
+
+  private static void leak(Object object) {
+    KEPT.add(object);
+    for (int i = 0; i < 4; i++) {
+      sink = new byte[100 << 10];
+    }
+  }
+
+  private static Deflater usedDeflater() {
+    Deflater deflater = new Deflater();
+    deflater.setInput(new byte[100 << 10]);
+    deflater.deflate(new byte[1024]);
+    return deflater;
+  }
+
+  private static Object proxyInOwnLoader() {
+    Class<?>[] interfaces = {java.sql.CallableStatement.class};
+    ClassLoader loader = new URLClassLoader(new URL[0], Faults.class.getClassLoader());
+    return Proxy.newProxyInstance(loader, interfaces, (proxy, method, arguments) -> null);
+  }
+
+  /** A pool that is mostly idle, a cache that fills up, and a lock that is held briefly. */
+  private static void serve() {
+    ExecutorService pool = Executors.newFixedThreadPool(40);
+    Map<Integer, byte[]> cache = new ConcurrentHashMap<>();
+    repeat(2, 4, () -> pool.submit(() -> {
+      synchronized (FIRST) {
+        number++;
+      }
+      return cache.computeIfAbsent(number % 1000, key -> new byte[16 << 10]).clone();
+    }).get());
+  }
+}
