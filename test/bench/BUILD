@@ -13,10 +13,10 @@ cc_library(
     name = source[:-len(".cc")],
     testonly = True,
     srcs = [source],
-    copts = ["-O0"],
     tags = ["manual"],
     deps = [
         ":measure",
+        "//test/history:simulated_daemon",
         "//proto:api",
         "@system//:absl",
         "@system//:re2",

@@ -41,7 +41,7 @@ void TimeQuery(const SimulatedDaemon& daemon, const char* name, const Request& r
 }
 
 void Run() {
-  const test::ScratchDirectory dir;
+  const rig::ScratchDirectory dir;
   std::optional<SimulatedDaemon> daemon(HistoryOptions{dir.path()});
   std::optional<ScriptedAgent> agent(std::in_place, daemon->registry);
   std::mt19937_64 random(1);

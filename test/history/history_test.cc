@@ -111,7 +111,7 @@ class Recorded : public testing::Test {
     return "";
   }
 
-  const test::ScratchDirectory scratch;
+  const rig::ScratchDirectory scratch;
   HistoryOptions options{scratch.path() + "/data"};
   std::optional<SimulatedDaemon> daemon{options};
   std::optional<ScriptedAgent> agent{std::in_place, daemon->registry};
@@ -222,11 +222,11 @@ TEST_F(Recorded, ADatabaseThatCannotBeUsedIsSetAsideWhole) {
     agent.reset();
     daemon.reset();
     spoil();
-    const std::string bytes = test::ReadFile(path);
+    const std::string bytes = rig::ReadFile(path);
     Start();
     EXPECT_TRUE(daemon->registry.List().empty());
     EXPECT_EQ(std::ranges::count_if(std::filesystem::directory_iterator(options.data_dir), [&](const auto& file) {
-                return file.path().string().starts_with(path + "." + why) && test::ReadFile(file.path()) == bytes;
+                return file.path().string().starts_with(path + "." + why) && rig::ReadFile(file.path()) == bytes;
               }), 1);
     second = 0;
     Connect();
@@ -246,7 +246,7 @@ TEST_F(Recorded, ASecondDaemonIsRefusedAndAnUnusableDirectoryIsNot) {
 
 TEST_F(Recorded, ABundleAnswersAsItsDaemonDid) {
   Play(300);
-  const std::string whole = test::ReadFile(Export());
+  const std::string whole = rig::ReadFile(Export());
   options = {options.data_dir, 0, {Export(100, 200)}};
   Start();
   const Interval covered = Check(-1, -1);

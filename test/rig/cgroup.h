@@ -9,7 +9,7 @@
 
 #include "test/rig/process.h"
 
-namespace jvmtap::test {
+namespace jvmtap::rig {
 
 class Cgroup {
  public:
@@ -40,4 +40,4 @@ class Cgroup {
   std::string path_;
 };
 
-}  // namespace jvmtap::test
+}  // namespace jvmtap::rig

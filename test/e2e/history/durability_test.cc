@@ -8,7 +8,7 @@
 #include "jvmtap/v1/memory.pb.h"
 #include "test/e2e/history/planted.h"
 
-namespace jvmtap::test {
+namespace jvmtap::rig {
 namespace {
 
 using Durability = Planted;
@@ -97,4 +97,4 @@ TEST_F(Durability, ADiskThatTakesNothingLeavesQueriesWorkingAndLosesNothing) {
 }
 
 }  // namespace
-}  // namespace jvmtap::test
+}  // namespace jvmtap::rig

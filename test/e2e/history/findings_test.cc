@@ -1,6 +1,6 @@
 #include "test/e2e/history/planted.h"
 
-namespace jvmtap::test {
+namespace jvmtap::rig {
 namespace {
 
 using Findings = Planted;
@@ -81,4 +81,4 @@ TEST_F(Findings, OfAContainersLimits) {
 }
 
 }  // namespace
-}  // namespace jvmtap::test
+}  // namespace jvmtap::rig

@@ -5,7 +5,7 @@
 #include "test/e2e/fixtures.h"
 #include "test/rig/cgroup.h"
 
-namespace jvmtap::test {
+namespace jvmtap::rig {
 
 class Planted : public OneJdk {
  protected:
@@ -50,4 +50,4 @@ class Planted : public OneJdk {
   }
 };
 
-}  // namespace jvmtap::test
+}  // namespace jvmtap::rig

@@ -5,7 +5,7 @@
 
 #include "test/e2e/history/planted.h"
 
-namespace jvmtap::test {
+namespace jvmtap::rig {
 namespace {
 
 using PostMortem = Planted;
@@ -88,4 +88,4 @@ TEST_F(PostMortem, OfOneReleaseIsComparedWithTheNext) {
 }
 
 }  // namespace
-}  // namespace jvmtap::test
+}  // namespace jvmtap::rig
