@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "client/cli/installation.h"
 #include "jvmtap/v1/bundle.pb.h"
 #include "proto/conventions.h"
