@@ -62,6 +62,8 @@ class RecentDiagnoses {
     std::erase_if(kept_, [&](const auto& entry) { return now - entry.second.asked > absl::Minutes(5); });
     if (kept_.size() > kMaxKept) kept_.clear();
     for (const v1::Jvm& jvm : jvms->jvms()) {
+      // The stand-in that holds imported baselines.
+      if (jvm.pid() == 0) continue;
       Kept& kept = kept_[{jvm.id(), seconds}];
       kept.asked = now;
       if (IsStale(kept.diagnosis, jvm, seconds)) {

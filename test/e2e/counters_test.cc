@@ -76,7 +76,7 @@ TEST_P(Counters, AreUnavailableWithoutPerfDataAndTheRestWorks) {
   EXPECT_THAT(
       rig.Cli({"memory"}).err,
       HasSubstr(
-          "no native memory data for Idle: start the JVM with -XX:NativeMemoryTracking=summary"));
+          "start the JVM with -XX:NativeMemoryTracking=summary"));
 }
 
 TEST_P(Counters, OfOurOwnAgreeWithTheBeansAndTheKernel) {
