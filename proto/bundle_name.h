@@ -16,7 +16,9 @@ inline std::string BundleName(const std::string& jvm_name, const std::string& jv
     std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c); }, '_');
     return text;
   };
-  return absl::StrCat(plain(jvm_name.substr(0, 64)), absl::FormatTime("-%Y%m%dT%H%M%SZ-", absl::Now(), absl::UTCTimeZone()), plain(jvm_id.substr(0, 8)), ".jvmtap");
+  return absl::StrCat(plain(jvm_name.substr(0, 64)),
+                      absl::FormatTime("-%Y%m%dT%H%M%SZ-", absl::Now(), absl::UTCTimeZone()),
+                      plain(jvm_id.substr(0, 8)), ".jvmtap");
 }
 
 }  // namespace jvmtap

@@ -20,7 +20,11 @@ class Tally {
 
   Tally() = default;
   Tally(Bins bins, double count, double samples, int64_t total_ns, int64_t max_ns)
-      : count_(count), samples_(samples), total_ns_(total_ns), max_ns_(max_ns), bins_(std::move(bins)) {}
+      : count_(count),
+        samples_(samples),
+        total_ns_(total_ns),
+        max_ns_(max_ns),
+        bins_(std::move(bins)) {}
   // From the figures of a Durations or LockRow.
   Tally(const v1::Histogram& histogram, int64_t total_ns, int64_t max_ns);
 

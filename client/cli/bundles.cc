@@ -17,9 +17,12 @@
 
 namespace jvmtap::cli {
 
-Option AgainstOption() { return {"--against", "JVM|FILE", "Compare per second with another JVM, or with a bundle"}; }
+Option AgainstOption() {
+  return {"--against", "JVM|FILE", "Compare per second with another JVM, or with a bundle"};
+}
 
-absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm, const v1::TimeRange& range, const std::string& path) {
+absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
+                                    const v1::TimeRange& range, const std::string& path) {
   v1::ExportBundleRequest request;
   request.set_jvm(jvm);
   *request.mutable_range() = range;
@@ -29,10 +32,13 @@ absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm
   close(fd);
   const absl::Cleanup remove_part = [&] { unlink(part.c_str()); };
   std::ofstream file(part, std::ios::binary);
-  const absl::Status status = client.Stream<v1::ExportBundleResponse>(
-      request, [&](const v1::ExportBundleResponse& reply) { return static_cast<bool>(file << reply.data()); });
+  const absl::Status status =
+      client.Stream<v1::ExportBundleResponse>(request, [&](const v1::ExportBundleResponse& reply) {
+        return static_cast<bool>(file << reply.data());
+      });
   if (!status.ok()) return status;
-  if (!file.flush() || rename(part.c_str(), path.c_str()) != 0) return absl::ErrnoToStatus(errno, "cannot write " + path);
+  if (!file.flush() || rename(part.c_str(), path.c_str()) != 0)
+    return absl::ErrnoToStatus(errno, "cannot write " + path);
   return static_cast<int64_t>(file.tellp());
 }
 
@@ -69,8 +75,11 @@ absl::Status BundleDaemon::Start(const std::vector<std::string>& bundles) {
     if (has_ended) {
       pid_ = 0;
       constexpr std::string_view kMark = " error ";
-      return absl::InvalidArgumentError(said.find(kMark) == std::string::npos ? "jvmtapd could not open the bundle"
-                                        : absl::StripAsciiWhitespace(absl::string_view(said).substr(said.find(kMark) + kMark.size())));
+      return absl::InvalidArgumentError(
+          said.find(kMark) == std::string::npos
+              ? "jvmtapd could not open the bundle"
+              : absl::StripAsciiWhitespace(
+                    absl::string_view(said).substr(said.find(kMark) + kMark.size())));
     }
     if (said.find("serving agents") != std::string::npos) return absl::OkStatus();
     absl::SleepFor(absl::Milliseconds(1));
@@ -78,8 +87,11 @@ absl::Status BundleDaemon::Start(const std::vector<std::string>& bundles) {
 }
 
 absl::Status BundleDaemon::Serve(const std::string& bundle, Invocation& invocation) {
-  const std::string against = invocation.options.contains("--against") ? invocation.Value("--against") : "";
-  const bool against_file = against.ends_with(".jvmtap") || against.find('/') != std::string::npos || std::filesystem::is_regular_file(against);
+  const std::string against =
+      invocation.options.contains("--against") ? invocation.Value("--against") : "";
+  const bool against_file = against.ends_with(".jvmtap") ||
+                            against.find('/') != std::string::npos ||
+                            std::filesystem::is_regular_file(against);
   if (bundle.empty() && !against_file) return absl::OkStatus();
   std::string dir = std::filesystem::temp_directory_path() / "jvmtap-bundle-XXXXXX";
   if (mkdtemp(dir.data()) == nullptr) return absl::ErrnoToStatus(errno, "cannot make " + dir);
@@ -87,7 +99,8 @@ absl::Status BundleDaemon::Serve(const std::string& bundle, Invocation& invocati
 
   std::vector<std::string> bundles = {bundle.empty() ? dir_ + "/own.jvmtap" : bundle};
   if (bundle.empty()) {
-    const auto written = WriteBundle(Client(invocation.server), invocation.Value("JVM"), invocation.Range("--since", "--until"), bundles[0]);
+    const auto written = WriteBundle(Client(invocation.server), invocation.Value("JVM"),
+                                     invocation.Range("--since", "--until"), bundles[0]);
     if (!written.ok()) return written.status();
   }
   if (against_file) bundles.push_back(against);
@@ -102,7 +115,8 @@ absl::Status BundleDaemon::Serve(const std::string& bundle, Invocation& invocati
 
   const auto listed = invocation.Call<v1::ListJvmsResponse>(v1::ListJvmsRequest());
   if (!listed.ok()) return listed.status();
-  for (const v1::Jvm& jvm : listed->jvms()) invocation.options[jvm.bundle_number() == 1 ? "JVM" : "--against"] = {jvm.id()};
+  for (const v1::Jvm& jvm : listed->jvms())
+    invocation.options[jvm.bundle_number() == 1 ? "JVM" : "--against"] = {jvm.id()};
   return absl::OkStatus();
 }
 

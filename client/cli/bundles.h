@@ -13,7 +13,8 @@ namespace jvmtap::cli {
 Option AgainstOption();
 
 // Writes the file whole or not at all, and returns its size.
-absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm, const v1::TimeRange& range, const std::string& path);
+absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
+                                    const v1::TimeRange& range, const std::string& path);
 
 // A daemon of this program's own, which serves bundles and looks at nothing else.
 class BundleDaemon {

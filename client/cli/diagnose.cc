@@ -1,5 +1,3 @@
-#include "jvmtap/v1/diagnose.pb.h"
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -7,34 +5,59 @@
 #include "absl/strings/strip.h"
 #include "client/cli/command.h"
 #include "client/render/text.h"
+#include "jvmtap/v1/diagnose.pb.h"
 
 namespace jvmtap::cli {
 namespace {
 
 std::string FindingText(size_t rank, const v1::Finding& finding) {
   using render::Printable;
-  std::string text = absl::StrCat("\n", rank, ". ", Printable(finding.title()), "\n   cost  ", Printable(finding.cost()), "\n");
+  std::string text = absl::StrCat("\n", rank, ". ", Printable(finding.title()), "\n   cost  ",
+                                  Printable(finding.cost()), "\n");
   const char* label = "   why   ";
-  for (const std::string& line : finding.evidence()) absl::StrAppend(&text, std::exchange(label, "         "), Printable(line), "\n");
-  return absl::StrCat(text, "   try   ", Printable(finding.advice()), "\n   more  ", Printable(finding.command()), "\n");
+  for (const std::string& line : finding.evidence())
+    absl::StrAppend(&text, std::exchange(label, "         "), Printable(line), "\n");
+  return absl::StrCat(text, "   try   ", Printable(finding.advice()), "\n   more  ",
+                      Printable(finding.command()), "\n");
 }
 
 render::Report DiagnosisReport(const v1::DiagnoseResponse& reply) {
   const int count = reply.findings_size();
-  render::Report report{absl::StrCat(Title(reply.jvm()), ": ", count == 0 ? "nothing found" : absl::StrCat(count, count == 1 ? " finding" : " findings"),
-                                     " in ", render::Span(reply.range()), "\n"),
-                        {{{"rank", render::Unit::kNumber}, {"kind"}, {"severity", render::Unit::kNumber}, {"title"}, {"cost"}, {"evidence"}, {"advice"}, {"command"}}, {}},
-                        false, {}};
+  render::Report report{
+      absl::StrCat(
+          Title(reply.jvm()), ": ",
+          count == 0 ? "nothing found" : absl::StrCat(count, count == 1 ? " finding" : " findings"),
+          " in ", render::Span(reply.range()), "\n"),
+      {{{"rank", render::Unit::kNumber},
+        {"kind"},
+        {"severity", render::Unit::kNumber},
+        {"title"},
+        {"cost"},
+        {"evidence"},
+        {"advice"},
+        {"command"}},
+       {}},
+      false,
+      {}};
   if (reply.has_ending())
-    absl::StrAppend(&report.text, "Its last data is from ", render::Time(reply.ending().time()), "; ", render::Printable(reply.ending().text()), ".\n");
+    absl::StrAppend(&report.text, "Its last data is from ", render::Time(reply.ending().time()),
+                    "; ", render::Printable(reply.ending().text()), ".\n");
   for (const v1::Finding& finding : reply.findings()) {
-    report.table.rows.push_back({std::ssize(report.table.rows) + 1, absl::AsciiStrToLower(absl::StripPrefix(v1::FindingKind_Name(finding.kind()), "FINDING_KIND_")),
-                                 finding.severity(), finding.title(), finding.cost(), absl::StrJoin(finding.evidence(), "; "), finding.advice(), finding.command()});
+    report.table.rows.push_back({std::ssize(report.table.rows) + 1,
+                                 absl::AsciiStrToLower(absl::StripPrefix(
+                                     v1::FindingKind_Name(finding.kind()), "FINDING_KIND_")),
+                                 finding.severity(), finding.title(), finding.cost(),
+                                 absl::StrJoin(finding.evidence(), "; "), finding.advice(),
+                                 finding.command()});
     report.text += FindingText(report.table.rows.size(), finding);
   }
   report.text += "\nNot checked\n";
   for (const v1::Feature& feature : reply.not_checked())
-    absl::StrAppend(&report.text, "  ", render::Printable(absl::StrCat(absl::StrReplaceAll(feature.name(), {{"_", " "}}), ": ", feature.unavailable())), "\n");
+    absl::StrAppend(
+        &report.text, "  ",
+        render::Printable(absl::StrCat(absl::StrReplaceAll(feature.name(), {{"_", " "}}), ": ",
+                                       feature.unavailable())),
+        "\n");
   return report;
 }
 
@@ -45,7 +68,8 @@ absl::Status RunDiagnose(const Invocation& invocation) {
   const auto reply = invocation.Call<v1::DiagnoseResponse>(request);
   if (!reply.ok()) return reply.status();
   render::Report report = DiagnosisReport(*reply);
-  if (!invocation.Has("--since") && render::LengthNs(reply->range()) > absl::ToInt64Nanoseconds(absl::Hours(1)))
+  if (!invocation.Has("--since") &&
+      render::LengthNs(reply->range()) > absl::ToInt64Nanoseconds(absl::Hours(1)))
     report.notes.emplace_back("a short incident is lost in so long a range: try --since 10m");
   invocation.Print(report, *reply, &reply->jvm());
   return absl::OkStatus();
@@ -54,11 +78,12 @@ absl::Status RunDiagnose(const Invocation& invocation) {
 }  // namespace
 
 Command DiagnoseCommand() {
-  return {"diagnose",
-          "Say what is wrong, worst first, and how a JVM ended",
-          {SinceOption(), UntilOption(), JvmArgument()},
-          "  jvmtap diagnose shop --since 10m\n  jvmtap diagnose shop --since 03:10 --until 03:15\n",
-          RunDiagnose};
+  return {
+      "diagnose",
+      "Say what is wrong, worst first, and how a JVM ended",
+      {SinceOption(), UntilOption(), JvmArgument()},
+      "  jvmtap diagnose shop --since 10m\n  jvmtap diagnose shop --since 03:10 --until 03:15\n",
+      RunDiagnose};
 }
 
 }  // namespace jvmtap::cli

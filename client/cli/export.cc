@@ -15,12 +15,19 @@ absl::Status RunExport(const Invocation& invocation) {
   request.set_jvm(invocation.Value("JVM"));
   const auto status = invocation.Call<v1::GetStatusResponse>(request);
   if (!status.ok()) return status.status();
-  const std::string path = invocation.Has("--output") ? invocation.Value("--output") : BundleName(status->jvm().name(), status->jvm().id());
-  if (std::filesystem::exists(path)) return absl::AlreadyExistsError(path + " exists: choose another --output, or remove it");
-  const absl::StatusOr<int64_t> bytes = WriteBundle(Client(invocation.server), status->jvm().id(), range, path);
+  const std::string path = invocation.Has("--output")
+                               ? invocation.Value("--output")
+                               : BundleName(status->jvm().name(), status->jvm().id());
+  if (std::filesystem::exists(path))
+    return absl::AlreadyExistsError(path + " exists: choose another --output, or remove it");
+  const absl::StatusOr<int64_t> bytes =
+      WriteBundle(Client(invocation.server), status->jvm().id(), range, path);
   if (!bytes.ok()) return bytes.status();
-  invocation.Print({absl::StrCat("Wrote ", render::Printable(path), " (", render::Bytes(*bytes), "). Any command reads it with --bundle.\n"),
-                    {{{"file"}, {"size", render::Unit::kBytes}}, {{path, *bytes}}}, false, {}},
+  invocation.Print({absl::StrCat("Wrote ", render::Printable(path), " (", render::Bytes(*bytes),
+                                 "). Any command reads it with --bundle.\n"),
+                    {{{"file"}, {"size", render::Unit::kBytes}}, {{path, *bytes}}},
+                    false,
+                    {}},
                    status->jvm(), nullptr);
   return absl::OkStatus();
 }
@@ -30,8 +37,12 @@ absl::Status RunExport(const Invocation& invocation) {
 Command ExportCommand() {
   return {"export",
           "Write a JVM's history to one file, a bundle, to attach to a ticket",
-          {SinceOption(), UntilOption(), {"--output", "FILE", "Where to; otherwise a new file here, named after the JVM"}, JvmArgument()},
-          "  jvmtap export shop --since 03:00 --until 03:30 --output incident.jvmtap\n  jvmtap --bundle incident.jvmtap diagnose\n",
+          {SinceOption(),
+           UntilOption(),
+           {"--output", "FILE", "Where to; otherwise a new file here, named after the JVM"},
+           JvmArgument()},
+          "  jvmtap export shop --since 03:00 --until 03:30 --output incident.jvmtap\n  jvmtap "
+          "--bundle incident.jvmtap diagnose\n",
           RunExport};
 }
 

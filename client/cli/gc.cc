@@ -143,7 +143,8 @@ absl::Status RunGc(const Invocation& invocation) {
   request.set_jvm(invocation.Value("JVM"));
   *request.mutable_range() = invocation.Range("--since", "--until");
   request.set_page_size(
-      one ? 10'000 : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0));
+      one ? 10'000
+          : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0));
   auto reply = invocation.Call<v1::GetGcResponse>(request);
   if (!reply.ok()) return reply.status();
 

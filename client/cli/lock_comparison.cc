@@ -28,10 +28,13 @@ class Generaliser {
 
  private:
   const std::string& General(const std::string& name) {
-    static const RE2 kNumbered(R"((\$\$Lambda|^lambda\$.*|\$Proxy|Generated\w*Accessor|LambdaForm\$\w+|\$\$\w*CGLIB\$)(?:\$?\d+|\$[0-9a-f]+|/\w+)+$)", RE2::Latin1);
+    static const RE2 kNumbered(
+        R"((\$\$Lambda|^lambda\$.*|\$Proxy|Generated\w*Accessor|LambdaForm\$\w+|\$\$\w*CGLIB\$)(?:\$?\d+|\$[0-9a-f]+|/\w+)+$)",
+        RE2::Latin1);
     static const RE2 kDigits(R"(\$?\d*$)", RE2::Latin1);
     const auto [known, is_new] = names_.try_emplace(name, name);
-    if (is_new && RE2::Replace(&known->second, kNumbered, R"(\1)")) RE2::Replace(&known->second, kDigits, "");
+    if (is_new && RE2::Replace(&known->second, kNumbered, R"(\1)"))
+      RE2::Replace(&known->second, kDigits, "");
     return known->second;
   }
   void Generalise(v1::Frame& frame) {
@@ -55,10 +58,14 @@ struct ComparedRow {
 
 }  // namespace
 
-absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client, v1::QueryLocksRequest request, const std::string& against) {
+absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client,
+                                                    v1::QueryLocksRequest request,
+                                                    const std::string& against) {
   for (const int key : request.group_by()) {
-    if (key == v1::LOCK_KEY_LOCK || key == v1::LOCK_KEY_WAITER_THREAD || key == v1::LOCK_KEY_OWNER_THREAD)
-      return absl::InvalidArgumentError("two JVMs share no lock objects or threads: group by lock-class or by pool");
+    if (key == v1::LOCK_KEY_LOCK || key == v1::LOCK_KEY_WAITER_THREAD ||
+        key == v1::LOCK_KEY_OWNER_THREAD)
+      return absl::InvalidArgumentError(
+          "two JVMs share no lock objects or threads: group by lock-class or by pool");
   }
   const size_t limit = request.page_size();
   const v1::TimeRange other_range = request.compared_range();
@@ -71,7 +78,8 @@ absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client, v1::Qu
   *request.mutable_range() = other_range;
   auto other = client.Call<v1::QueryLocksResponse>(request);
   if (!other.ok()) return other;
-  if (!reply->has_range() || !other->has_range()) return absl::OutOfRangeError("a range lies outside its JVM's life");
+  if (!reply->has_range() || !other->has_range())
+    return absl::OutOfRangeError("a range lies outside its JVM's life");
 
   Generaliser generaliser;
   std::map<std::string, ComparedRow> by_keys;
@@ -101,13 +109,16 @@ absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client, v1::Qu
     row.set_p99_ns(compared.tally.PercentileNs(0.99));
     row.set_max_ns(compared.tally.max_ns());
   }
-  const double scale = static_cast<double>(render::LengthNs(reply->range())) / static_cast<double>(render::LengthNs(other->range()) + 1);
+  const double scale = static_cast<double>(render::LengthNs(reply->range())) /
+                       static_cast<double>(render::LengthNs(other->range()) + 1);
   std::ranges::stable_sort(rows, std::greater(), [&](const v1::LockRow& row) {
-    return std::abs(static_cast<double>(row.total_ns()) - scale * static_cast<double>(row.compared_total_ns()));
+    return std::abs(static_cast<double>(row.total_ns()) -
+                    scale * static_cast<double>(row.compared_total_ns()));
   });
   reply->set_row_count(rows.size());
   if (rows.size() > limit) reply->set_next_page_token(std::to_string(limit));
-  reply->mutable_rows()->Assign(rows.begin(), rows.begin() + static_cast<ptrdiff_t>(std::min(limit, rows.size())));
+  reply->mutable_rows()->Assign(
+      rows.begin(), rows.begin() + static_cast<ptrdiff_t>(std::min(limit, rows.size())));
   *reply->mutable_compared_range() = other->range();
   reply->mutable_total()->clear_histogram();
   reply->mutable_total()->set_compared_count(other->total().count());

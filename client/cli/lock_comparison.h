@@ -10,6 +10,8 @@ namespace jvmtap::cli {
 
 // Answers `request` as a daemon would, but with its compared_range taken from the JVM `against`.
 // Frames match without their lines and the numbers in generated names.
-absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client, v1::QueryLocksRequest request, const std::string& against);
+absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client,
+                                                    v1::QueryLocksRequest request,
+                                                    const std::string& against);
 
 }  // namespace jvmtap::cli

@@ -193,7 +193,8 @@ absl::Status RunLocks(const Invocation& invocation) {
   const uint32_t depth = invocation.Number("--depth", 8);
 
   const Client client(invocation.server);
-  const auto reply = against ? CompareLocks(client, request, invocation.Value("--against")) : client.Call<v1::QueryLocksResponse>(request);
+  const auto reply = against ? CompareLocks(client, request, invocation.Value("--against"))
+                             : client.Call<v1::QueryLocksResponse>(request);
   if (!reply.ok()) return reply.status();
   render::Report report{Heading(request, *reply),
                         longest ? Longest(request, *reply) : Rows(request, *reply),

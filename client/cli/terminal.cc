@@ -55,20 +55,33 @@ size_t Terminal::Height() const {
 void Terminal::Draw(const std::vector<std::string>& lines, size_t marked) const {
   std::string screen;
   for (size_t i = 0; i < Height(); ++i)
-    absl::StrAppend(&screen, "\x1b[", i + 1, ";1H\x1b[2K", i == marked ? "\x1b[7m" : "", i < lines.size() ? lines[i] : "", "\x1b[0m");
+    absl::StrAppend(&screen, "\x1b[", i + 1, ";1H\x1b[2K", i == marked ? "\x1b[7m" : "",
+                    i < lines.size() ? lines[i] : "", "\x1b[0m");
   Emit(screen);
 }
 
 std::string Terminal::ReadKeys(absl::Duration time) const {
   std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN, 0}, {signals_, POLLIN, 0}}};
-  if (poll(sources.data(), sources.size(), static_cast<int>(std::max<int64_t>(0, absl::ToInt64Milliseconds(time)))) <= 0) return "";
-  if (signalfd_siginfo signal{}; sources[1].revents != 0 && read(signals_, &signal, sizeof(signal)) > 0) return signal.ssi_signo == SIGWINCH ? "" : "q";
+  if (poll(sources.data(), sources.size(),
+           static_cast<int>(std::max<int64_t>(0, absl::ToInt64Milliseconds(time)))) <= 0)
+    return "";
+  if (signalfd_siginfo signal{};
+      sources[1].revents != 0 && read(signals_, &signal, sizeof(signal)) > 0)
+    return signal.ssi_signo == SIGWINCH ? "" : "q";
   std::string typed(64, '\0');
   const ssize_t count = read(STDIN_FILENO, typed.data(), typed.size());
   if (count <= 0) return "q";
   typed.resize(count);
-  return absl::StrReplaceAll(typed, {{"\x1b[A", "k"}, {"\x1bOA", "k"}, {"\x1b[B", "j"}, {"\x1bOB", "j"}, {"\x1b[5~", "b"}, {"\x1b[6~", " "},
-                                     {"\x1b[C", "\r"}, {"\x1b[D", "\x1b"}, {"\x03", "q"}, {"\x04", "q"}});
+  return absl::StrReplaceAll(typed, {{"\x1b[A", "k"},
+                                     {"\x1bOA", "k"},
+                                     {"\x1b[B", "j"},
+                                     {"\x1bOB", "j"},
+                                     {"\x1b[5~", "b"},
+                                     {"\x1b[6~", " "},
+                                     {"\x1b[C", "\r"},
+                                     {"\x1b[D", "\x1b"},
+                                     {"\x03", "q"},
+                                     {"\x04", "q"}});
 }
 
 }  // namespace jvmtap::cli

@@ -25,8 +25,8 @@ class Terminal {
   size_t Height() const;
   // The lines must be printable. The one at `marked` is shown in reverse.
   void Draw(const std::vector<std::string>& lines, size_t marked) const;
-  // What was typed, with arrows as 'k' and 'j', pages as 'b' and ' ', and any way of leaving as 'q'.
-  // Empty after the time, or when the size has changed.
+  // What was typed, with arrows as 'k' and 'j', pages as 'b' and ' ', and any way of leaving as
+  // 'q'. Empty after the time, or when the size has changed.
   std::string ReadKeys(absl::Duration time) const;
 
  private:

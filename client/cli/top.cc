@@ -27,7 +27,9 @@ Overview AskEveryDaemon(const Invocation& invocation, const fleet::Fleet& daemon
   request.set_last_seconds(kTopSeconds);
   request.set_page_size(UINT32_MAX);
   std::vector<absl::StatusOr<v1::ListDiagnosesResponse>> replies(invocation.servers.size());
-  daemons.ForEach(invocation.timeout, [&](size_t index, const Client& client) { replies[index] = client.Call<v1::ListDiagnosesResponse>(request); });
+  daemons.ForEach(invocation.timeout, [&](size_t index, const Client& client) {
+    replies[index] = client.Call<v1::ListDiagnosesResponse>(request);
+  });
   Overview overview;
   std::vector<std::pair<const v1::DiagnoseResponse*, size_t>> found;
   for (size_t i = 0; i < replies.size(); ++i) {
@@ -35,11 +37,13 @@ Overview AskEveryDaemon(const Invocation& invocation, const fleet::Fleet& daemon
       overview.failures.emplace_back(replies[i].status().message());
       continue;
     }
-    for (const v1::DiagnoseResponse& diagnosis : replies[i]->diagnoses()) found.emplace_back(&diagnosis, i);
+    for (const v1::DiagnoseResponse& diagnosis : replies[i]->diagnoses())
+      found.emplace_back(&diagnosis, i);
   }
   std::ranges::stable_sort(found, std::greater(), [](const auto& entry) {
     const v1::DiagnoseResponse& diagnosis = *entry.first;
-    if (HasEnded(diagnosis.jvm())) return std::pair(false, -static_cast<double>(diagnosis.jvm().data_age().seconds()));
+    if (HasEnded(diagnosis.jvm()))
+      return std::pair(false, -static_cast<double>(diagnosis.jvm().data_age().seconds()));
     return std::pair(true, diagnosis.findings().empty() ? 0 : diagnosis.findings(0).severity());
   });
   for (const auto& [diagnosis, index] : found) {
@@ -52,31 +56,44 @@ Overview AskEveryDaemon(const Invocation& invocation, const fleet::Fleet& daemon
 render::Table TopTable(const v1::ListDiagnosesResponse& all) {
   using render::Cell;
   using render::Unit;
-  render::Table table{{{"name"}, {"id"}, {"state"}, {"cores", Unit::kNumber}, {"stopped", Unit::kNumber}, {"lock_waiters", Unit::kNumber},
-                       {"heap", Unit::kBytes}, {"resident", Unit::kBytes}, {"limit", Unit::kBytes}, {"threads", Unit::kCount}, {"worst_finding"}}, {}};
+  render::Table table{{{"name"},
+                       {"id"},
+                       {"state"},
+                       {"cores", Unit::kNumber},
+                       {"stopped", Unit::kNumber},
+                       {"lock_waiters", Unit::kNumber},
+                       {"heap", Unit::kBytes},
+                       {"resident", Unit::kBytes},
+                       {"limit", Unit::kBytes},
+                       {"threads", Unit::kCount},
+                       {"worst_finding"}},
+                      {}};
   const auto if_known = [](bool known, Cell cell) { return known ? std::move(cell) : Cell(""); };
   for (const v1::DiagnoseResponse& diagnosis : all.diagnoses()) {
     const v1::Vitals& vitals = diagnosis.vitals();
-    table.rows.push_back({diagnosis.jvm().name(), diagnosis.jvm().id().substr(0, 8), StateName(diagnosis.jvm()),
-                          if_known(vitals.has_cpu_cores(), absl::StrFormat("%.2f", vitals.cpu_cores())),
-                          if_known(vitals.has_stopped_share(), render::Percent(vitals.stopped_share())),
-                          if_known(vitals.has_lock_waiters(), absl::StrFormat("%.1f", vitals.lock_waiters())),
-                          if_known(vitals.has_heap_used_bytes(), vitals.heap_used_bytes()),
-                          if_known(vitals.has_resident_bytes(), vitals.resident_bytes()),
-                          if_known(vitals.has_memory_limit_bytes(), vitals.memory_limit_bytes()),
-                          if_known(vitals.has_threads(), vitals.threads()),
-                          diagnosis.findings().empty() ? "" : diagnosis.findings(0).title()});
+    table.rows.push_back(
+        {diagnosis.jvm().name(), diagnosis.jvm().id().substr(0, 8), StateName(diagnosis.jvm()),
+         if_known(vitals.has_cpu_cores(), absl::StrFormat("%.2f", vitals.cpu_cores())),
+         if_known(vitals.has_stopped_share(), render::Percent(vitals.stopped_share())),
+         if_known(vitals.has_lock_waiters(), absl::StrFormat("%.1f", vitals.lock_waiters())),
+         if_known(vitals.has_heap_used_bytes(), vitals.heap_used_bytes()),
+         if_known(vitals.has_resident_bytes(), vitals.resident_bytes()),
+         if_known(vitals.has_memory_limit_bytes(), vitals.memory_limit_bytes()),
+         if_known(vitals.has_threads(), vitals.threads()),
+         diagnosis.findings().empty() ? "" : diagnosis.findings(0).title()});
   }
   return table;
 }
 
 // What a command prints about one JVM, over the same minute.
-std::string OutputOf(const Command& command, Invocation invocation, const Server& server, const v1::Jvm& jvm) {
+std::string OutputOf(const Command& command, Invocation invocation, const Server& server,
+                     const v1::Jvm& jvm) {
   for (const Option& option : command.options) invocation.options[option.name] = {};
   invocation.options["JVM"] = {jvm.id()};
   if (command.name != "memory") {
     const int64_t since = jvm.start_time().seconds() + jvm.uptime().seconds() - kTopSeconds;
-    invocation.options["--since"] = {absl::FormatTime(absl::FromUnixSeconds(since), absl::UTCTimeZone())};
+    invocation.options["--since"] = {
+        absl::FormatTime(absl::FromUnixSeconds(since), absl::UTCTimeZone())};
   }
   invocation.server = server;
   std::string text;
@@ -90,7 +107,8 @@ std::string OutputOf(const Command& command, Invocation invocation, const Server
 
 class TopScreen {
  public:
-  TopScreen(const Invocation& invocation, const fleet::Fleet& daemons) : invocation_(invocation), daemons_(daemons) {}
+  TopScreen(const Invocation& invocation, const fleet::Fleet& daemons)
+      : invocation_(invocation), daemons_(daemons) {}
 
   void Run() {
     while (true) {
@@ -108,29 +126,47 @@ class TopScreen {
     const std::string marked_id = overview_.servers.empty() ? "" : Marked().id();
     overview_ = AskEveryDaemon(invocation_, daemons_);
     const auto& diagnoses = overview_.all.diagnoses();
-    const auto same = std::ranges::find(diagnoses, marked_id, [](const v1::DiagnoseResponse& diagnosis) { return diagnosis.jvm().id(); });
+    const auto same = std::ranges::find(
+        diagnoses, marked_id,
+        [](const v1::DiagnoseResponse& diagnosis) { return diagnosis.jvm().id(); });
     if (same == diagnoses.end()) view_ = nullptr;
     marked_ = same != diagnoses.end() ? static_cast<int>(same - diagnoses.begin()) : 0;
-    lines_ = absl::StrSplit(view_ != nullptr ? OutputOf(view_(), invocation_, overview_.servers[marked_], Marked()) : render::ToText(TopTable(overview_.all)), '\n');
+    lines_ = absl::StrSplit(
+        view_ != nullptr ? OutputOf(view_(), invocation_, overview_.servers[marked_], Marked())
+                         : render::ToText(TopTable(overview_.all)),
+        '\n');
     due_ = absl::Now() + absl::Seconds(2);
   }
 
   void Draw() {
     const int room = static_cast<int>(terminal_.Height()) - 3;
     // The list keeps its heading, and scrolls with the mark.
-    const int first = view_ != nullptr ? scroll_ = std::clamp(scroll_, 0, std::max(0, static_cast<int>(lines_.size()) - room)) : std::max(0, marked_ + 2 - room);
+    const int first =
+        view_ != nullptr
+            ? scroll_ = std::clamp(scroll_, 0, std::max(0, static_cast<int>(lines_.size()) - room))
+            : std::max(0, marked_ + 2 - room);
     std::vector<std::string> screen = {
-        absl::StrCat("jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), absl::LocalTimeZone()), ", over the last minute: ", overview_.servers.size(), " JVMs",
-                     overview_.failures.empty() ? "" : absl::StrCat("; ", overview_.failures.size(), " daemons failed: ", render::Printable(overview_.failures[0]))),
-        "up/down move   enter diagnose   l locks   g gc   m memory   s safepoints   t threads   esc list   q quit", ""};
+        absl::StrCat(
+            "jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), absl::LocalTimeZone()),
+            ", over the last minute: ", overview_.servers.size(), " JVMs",
+            overview_.failures.empty()
+                ? ""
+                : absl::StrCat("; ", overview_.failures.size(),
+                               " daemons failed: ", render::Printable(overview_.failures[0]))),
+        "up/down move   enter diagnose   l locks   g gc   m memory   s safepoints   t threads   "
+        "esc list   q quit",
+        ""};
     screen.insert(screen.end(), lines_.begin() + first, lines_.end());
     if (view_ == nullptr) screen[3] = lines_[0];
-    terminal_.Draw(screen, view_ == nullptr && !overview_.servers.empty() ? marked_ - first + 4 : SIZE_MAX);
+    terminal_.Draw(screen,
+                   view_ == nullptr && !overview_.servers.empty() ? marked_ - first + 4 : SIZE_MAX);
   }
 
   void Obey(char key) {
-    static const std::map<char, Command (*)()> kViews = {{'\r', DiagnoseCommand}, {'d', DiagnoseCommand}, {'l', LocksCommand}, {'g', GcCommand},
-                                                         {'m', MemoryCommand}, {'s', SafepointsCommand}, {'t', ThreadsCommand}, {'\x1b', nullptr}};
+    static const std::map<char, Command (*)()> kViews = {
+        {'\r', DiagnoseCommand}, {'d', DiagnoseCommand}, {'l', LocksCommand},
+        {'g', GcCommand},        {'m', MemoryCommand},   {'s', SafepointsCommand},
+        {'t', ThreadsCommand},   {'\x1b', nullptr}};
     const int page = static_cast<int>(terminal_.Height()) - 4;
     const int step = key == 'j' ? 1 : key == 'k' ? -1 : key == ' ' ? page : key == 'b' ? -page : 0;
     if (view_ != nullptr) {
@@ -159,12 +195,14 @@ class TopScreen {
 };
 
 absl::Status RunTop(const Invocation& invocation) {
-  const bool is_live = invocation.format == render::Format::kTable && !invocation.Has("--once") && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
+  const bool is_live = invocation.format == render::Format::kTable && !invocation.Has("--once") &&
+                       isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
   // Before gRPC starts its threads, so that they leave the terminal's signals alone.
   if (is_live) Terminal::BlockSignals();
   const fleet::Fleet daemons(invocation.servers);
   const Overview overview = AskEveryDaemon(invocation, daemons);
-  if (overview.failures.size() == invocation.servers.size()) return absl::UnavailableError(overview.failures[0]);
+  if (overview.failures.size() == invocation.servers.size())
+    return absl::UnavailableError(overview.failures[0]);
   if (is_live) {
     TopScreen(invocation, daemons).Run();
   } else {
@@ -176,8 +214,11 @@ absl::Status RunTop(const Invocation& invocation) {
 }  // namespace
 
 Command TopCommand() {
-  Command top{"top", "Watch all JVMs, worst first, and look into each", {{"--once", "", "Print the list and end, as when there is no terminal"}},
-              "  jvmtap top\n  jvmtap --server servers.txt top\n", RunTop};
+  Command top{"top",
+              "Watch all JVMs, worst first, and look into each",
+              {{"--once", "", "Print the list and end, as when there is no terminal"}},
+              "  jvmtap top\n  jvmtap --server servers.txt top\n",
+              RunTop};
   top.takes_many_servers = true;
   return top;
 }

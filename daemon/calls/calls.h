@@ -65,7 +65,8 @@ class Calls {
   template <typename Out>
   static absl::Status Make(const Table<Out>& table, const Message& request, Out& out) {
     const auto found = table.find(request.GetDescriptor());
-    if (found == table.end()) return absl::UnimplementedError("no call takes " + request.GetTypeName());
+    if (found == table.end())
+      return absl::UnimplementedError("no call takes " + request.GetTypeName());
     try {
       return found->second(request, out);
     } catch (const std::runtime_error& error) {

@@ -35,7 +35,8 @@ uint32_t StackDictionary::IdOf(const Interned<Stack>& stack) {
   return known->second;
 }
 
-Interned<Stack> StackDictionary::Find(int64_t dictionary, int64_t id, const Archive* archive) const {
+Interned<Stack> StackDictionary::Find(int64_t dictionary, int64_t id,
+                                      const Archive* archive) const {
   if (id == 0) return {};
   if (dictionary == number_) {
     CheckStored(id > 0 && id <= std::ssize(stacks_));
@@ -43,7 +44,8 @@ Interned<Stack> StackDictionary::Find(int64_t dictionary, int64_t id, const Arch
   }
   if (!loaded_.contains(dictionary)) {
     if (loaded_.size() == kMaxLoaded) loaded_.clear();
-    loaded_[dictionary] = {ParseStored<store::v1::Symbols>(archive->Dictionary(dictionary)), {}, {}};
+    loaded_[dictionary] = {
+        ParseStored<store::v1::Symbols>(archive->Dictionary(dictionary)), {}, {}};
   }
   auto& [symbols, frames, stacks] = loaded_[dictionary];
   CheckStored(id > 0 && id <= symbols.stacks_size());
@@ -57,7 +59,8 @@ Interned<Stack> StackDictionary::Find(int64_t dictionary, int64_t id, const Arch
     CheckStored(index < frames.size());
     if (!frames[index]) {
       const v1::Frame& frame = symbols.frames(static_cast<int>(index));
-      frames[index] = Interned(Frame{Interned(Method{Interned(frame.class_name()), Interned(frame.method())}), frame.line()});
+      frames[index] = Interned(Frame{
+          Interned(Method{Interned(frame.class_name()), Interned(frame.method())}), frame.line()});
     }
     stack.frames.push_back(frames[index]);
   }

@@ -1,5 +1,6 @@
-// Numbers stacks, so that each is stored once and not in every bucket. A dictionary only grows; when
-// it is large another is begun, and the history deletes those that no row refers to. Not thread-safe.
+// Numbers stacks, so that each is stored once and not in every bucket. A dictionary only grows;
+// when it is large another is begun, and the history deletes those that no row refers to. Not
+// thread-safe.
 #pragma once
 
 #include <map>

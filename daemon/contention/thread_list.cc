@@ -35,7 +35,9 @@ std::map<std::string, int64_t> ThreadList::CountByState() const {
   std::map<std::string, int64_t> counts = {
       {"RUNNABLE", 0}, {"BLOCKED", 0}, {"WAITING", 0}, {"TIMED_WAITING", 0}};
   for (const ThreadReading& thread : threads_) {
-    if ((thread.state & kAlive) != 0) ++counts[StateName(thread.state)];
+    // The JVM does not count an agent's threads either.
+    const bool is_ours = thread.party.name && thread.party.name->text.starts_with("jvmtap ");
+    if ((thread.state & kAlive) != 0 && !is_ours) ++counts[StateName(thread.state)];
   }
   return counts;
 }

@@ -13,8 +13,7 @@ Interned<ThreadName> ThreadName::Of(std::string text, ThreadKind kind) {
       pool += '#';
     }
   }
-  if (pool == text)
-    return Interned(ThreadName{std::move(text), kind, {}});
+  if (pool == text) return Interned(ThreadName{std::move(text), kind, {}});
   return Interned(
       ThreadName{std::move(text), kind, Interned(ThreadName{std::move(pool), kind, {}})});
 }

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "absl/container/flat_hash_set.h"
-
 #include "daemon/contention/stored_waits.h"
 
 namespace jvmtap::daemon {
@@ -113,7 +112,8 @@ void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
       has_count = has_count || (wait.end_ns >= bucket.start_ns && wait.end_ns < bucket.end_ns);
       return bucket.end_ns;
     };
-    for (int64_t time_ns = share.first_ns; time_ns <= std::min(share.last_ns, now_ns());) time_ns = add(time_ns);
+    for (int64_t time_ns = share.first_ns; time_ns <= std::min(share.last_ns, now_ns());)
+      time_ns = add(time_ns);
     if (!has_count) add(wait.end_ns);
   }
   CompactIfDue();

@@ -1,5 +1,5 @@
-// Finished waits, summed in buckets of time. To stay within its memory while it cannot save them, the
-// history merges buckets, so its totals stay exact.
+// Finished waits, summed in buckets of time. To stay within its memory while it cannot save them,
+// the history merges buckets, so its totals stay exact.
 #pragma once
 
 #include <cstdint>
@@ -52,7 +52,8 @@ struct WaitSums {
 
 class WaitHistory : public Timeline<WaitSums> {
  public:
-  WaitHistory(int64_t start_ns, size_t budget_bytes) : Timeline(start_ns, 1024), budget_bytes_(budget_bytes) {}
+  WaitHistory(int64_t start_ns, size_t budget_bytes)
+      : Timeline(start_ns, 1024), budget_bytes_(budget_bytes) {}
 
   Row DictionaryAdditions() const override { return stacks_.Additions(); }
   void EndSave(bool saved) override;

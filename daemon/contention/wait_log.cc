@@ -1,9 +1,8 @@
 #include "daemon/contention/wait_log.h"
 
 #include <algorithm>
-#include <utility>
-
 #include <ranges>
+#include <utility>
 
 #include "daemon/contention/stack_meaning.h"
 #include "daemon/contention/stored_waits.h"
@@ -106,7 +105,7 @@ void WaitLog::Add(const OwnerSample& sample) {
     for (const Party& waiter : sample.reentries) {
       key.waiter = waiter;
       AddReentry(key, sample.time_ns, sample.reentry_weight_ns,
-                          1 / static_cast<double>(sample.reentries.size()));
+                 1 / static_cast<double>(sample.reentries.size()));
     }
   }
 }
@@ -177,7 +176,8 @@ Row WaitLog::State() {
   for (const auto& [id, sampled] : sampled_) {
     for (const Share& share : sampled.shares) {
       writer.AddKey({{}, 0, Detail::kFull, share.holding, {}, share.owner});
-      for (const int64_t number : {index, share.first_ns, share.last_ns, share.weight_ns}) writer.message.add_shares(number);
+      for (const int64_t number : {index, share.first_ns, share.last_ns, share.weight_ns})
+        writer.message.add_shares(number);
       writer.message.add_share_samples(share.samples);
     }
     ++index;
@@ -196,9 +196,11 @@ void WaitLog::Restore(const Row& state) {
   for (const double samples : reader.message.share_samples()) {
     const WaitKey key = reader.NextKey();
     const int64_t index = numbers.Next();
-    const Share share{key.holding, key.owner, numbers.Next(), numbers.Next(), numbers.Next(), samples};
-    CheckStored(index >= 0 && index < std::ssize(sampled) && share.first_ns >= 0 && share.first_ns <= share.last_ns &&
-                share.last_ns <= INT64_MAX / 2 && share.weight_ns > 0);
+    const Share share{key.holding,    key.owner,      numbers.Next(),
+                      numbers.Next(), numbers.Next(), samples};
+    CheckStored(index >= 0 && index < std::ssize(sampled) && share.first_ns >= 0 &&
+                share.first_ns <= share.last_ns && share.last_ns <= INT64_MAX / 2 &&
+                share.weight_ns > 0);
     AddShare(sampled[index], share);
   }
 }

@@ -52,11 +52,12 @@ CounterReading CounterHistory::ReadingAt(int64_t time_ns) const {
   if (time_ns >= newest_.time_ns && newest_.time_ns != 0) return newest_;
   CounterReading last;
   if (time_ns < start_ns()) return last;
-  Timeline::Read(Buckets({INT64_MIN, std::min(time_ns, now_ns()) + 1}), 0, [&](CounterReading reading) {
-    const bool is_older = reading.time_ns + kSecondNs < last.time_ns;
-    if (reading.time_ns <= time_ns) last.Absorb(std::move(reading));
-    return !is_older;
-  });
+  Timeline::Read(Buckets({INT64_MIN, std::min(time_ns, now_ns()) + 1}), 0,
+                 [&](CounterReading reading) {
+                   const bool is_older = reading.time_ns + kSecondNs < last.time_ns;
+                   if (reading.time_ns <= time_ns) last.Absorb(std::move(reading));
+                   return !is_older;
+                 });
   return last;
 }
 
@@ -76,7 +77,8 @@ CounterSeries CounterHistory::Series(Interval range, size_t points,
     if (wanted(name)) series.numbers[name];
   }
   const Interval buckets = Buckets(range);
-  const int64_t step_ns = std::max(kSecondNs, Passed(buckets).length_ns() / static_cast<int64_t>(std::max<size_t>(points, 1)));
+  const int64_t step_ns = std::max(
+      kSecondNs, Passed(buckets).length_ns() / static_cast<int64_t>(std::max<size_t>(points, 1)));
   int level = 0;
   while (level < kTopLevel && WidthAt(level + 1) * kSecondNs <= 3 * step_ns) ++level;
   // The last of each step, with only the numbers that are wanted.
@@ -85,7 +87,8 @@ CounterSeries CounterHistory::Series(Interval range, size_t points,
     CounterReading& last = steps[(reading.time_ns - buckets.since_ns) / step_ns];
     if (reading.time_ns <= last.time_ns) return true;
     last = {reading.time_ns, {}};
-    for (const auto& [name, numbers] : series.numbers) last.numbers.push_back(NumberIn(reading, name).value_or(kAbsent));
+    for (const auto& [name, numbers] : series.numbers)
+      last.numbers.push_back(NumberIn(reading, name).value_or(kAbsent));
     return true;
   });
   for (const auto& [step, reading] : steps) {
@@ -103,7 +106,9 @@ CounterSeries CounterHistory::Series(Interval range, size_t points,
 CounterReadings CounterHistory::Read(Interval range,
                                      absl::FunctionRef<bool(const std::string&)> wanted) const {
   // Where older history has been dropped, a range cannot begin with the JVM.
-  const CounterReading first = ReadingAt(kept_since() == 0 ? range.since_ns : std::max(range.since_ns, start_ns() + (kept_since() + 1) * kSecondNs));
+  const CounterReading first = ReadingAt(
+      kept_since() == 0 ? range.since_ns
+                        : std::max(range.since_ns, start_ns() + (kept_since() + 1) * kSecondNs));
   const CounterReading last = ReadingAt(range.until_ns);
   if (last.time_ns == 0) return {};
   const bool is_now = last.time_ns == newest_.time_ns;
@@ -132,8 +137,7 @@ CounterReadings CounterHistory::Read(Interval range,
       return static_cast<int64_t>(is_ticks ? value * kSecondNs / frequency : value);
     };
     if (is_ticks || counter.unit == v1::COUNTER_UNIT_NANOSECONDS) described.set_ns(scaled(*number));
-    std::optional<int64_t> before =
-        NumberIn(first, counter.name);
+    std::optional<int64_t> before = NumberIn(first, counter.name);
     // A cgroup may be older than the JVM.
     if (first.time_ns == 0 && counter.variability == v1::VARIABILITY_MONOTONIC &&
         !counter.name.starts_with("jvmtap.cgroup."))

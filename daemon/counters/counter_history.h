@@ -78,7 +78,8 @@ class CounterHistory final : public Timeline<CounterReading> {
   CounterReading ReadingAt(int64_t time_ns) const;
   std::optional<int64_t> NumberIn(const CounterReading& reading, const std::string& name) const;
 
-  absl::StatusOr<std::vector<PerfCounter>> perf_data_ = absl::UnavailableError("none has arrived yet");
+  absl::StatusOr<std::vector<PerfCounter>> perf_data_ =
+      absl::UnavailableError("none has arrived yet");
   std::map<std::string, PerfCounter> own_;
   absl::flat_hash_map<std::string, size_t> places_;
   CounterReading newest_;

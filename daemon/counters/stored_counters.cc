@@ -35,14 +35,18 @@ Row CounterHistory::State() {
 
 void CounterHistory::Restore(const Row& state) {
   const auto stored = ParseStored<store::v1::Counters>(state.data);
-  for (const std::string& name : stored.places()) CheckStored(places_.try_emplace(name, places_.size()).second);
+  for (const std::string& name : stored.places())
+    CheckStored(places_.try_emplace(name, places_.size()).second);
   newest_ = ReadingAt(INT64_MAX);
   constexpr std::string_view kOwn = "jvmtap.";
   std::vector<PerfCounter> perf_data;
   for (const v1::Counter& counter : stored.counters()) {
-    const std::optional<int64_t> number = places_.contains(counter.name()) ? NumberIn(newest_, counter.name()) : counter.number();
+    const std::optional<int64_t> number =
+        places_.contains(counter.name()) ? NumberIn(newest_, counter.name()) : counter.number();
     if (!number) continue;
-    PerfCounter& restored = counter.name().starts_with(kOwn) ? own_[counter.name().substr(kOwn.size())] : perf_data.emplace_back();
+    PerfCounter& restored = counter.name().starts_with(kOwn)
+                                ? own_[counter.name().substr(kOwn.size())]
+                                : perf_data.emplace_back();
     restored = {counter.name(), *number, counter.unit(), counter.variability()};
     if (counter.has_text()) restored.value = counter.text();
   }

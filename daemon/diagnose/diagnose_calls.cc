@@ -12,35 +12,46 @@
 namespace jvmtap::daemon {
 namespace {
 
-absl::Status Examine(const Calls& calls, const v1::Jvm& about, const v1::TimeRange& range, v1::DiagnoseResponse& reply) {
+absl::Status Examine(const Calls& calls, const v1::Jvm& about, const v1::TimeRange& range,
+                     v1::DiagnoseResponse& reply) {
   *reply.mutable_jvm() = about;
-  if (range.has_since() && range.has_until() && range.until() < range.since()) return absl::InvalidArgumentError("the time range ends before it begins");
+  if (range.has_since() && range.has_until() && range.until() < range.since())
+    return absl::InvalidArgumentError("the time range ends before it begins");
   const auto last = about.start_time() + about.uptime();
-  *reply.mutable_range()->mutable_since() = range.has_since() ? std::max(range.since(), about.start_time()) : about.start_time();
-  *reply.mutable_range()->mutable_until() = range.has_until() ? std::min(range.until(), last) : last;
+  *reply.mutable_range()->mutable_since() =
+      range.has_since() ? std::max(range.since(), about.start_time()) : about.start_time();
+  *reply.mutable_range()->mutable_until() =
+      range.has_until() ? std::min(range.until(), last) : last;
   if (reply.range().until() < reply.range().since())
-    return absl::OutOfRangeError("that range of time lies outside the life of " + about.name() + ": see jvmtap ps");
+    return absl::OutOfRangeError("that range of time lies outside the life of " + about.name() +
+                                 ": see jvmtap ps");
 
   Examination jvm(calls, range, reply);
   if (absl::IsDataLoss(jvm.counters.status())) return jvm.counters.status();
-  if (jvm.counters.ok() && reply.range().since() < jvm.counters->range().since()) *reply.mutable_range()->mutable_since() = jvm.counters->range().since();
+  if (jvm.counters.ok() && reply.range().since() < jvm.counters->range().since())
+    *reply.mutable_range()->mutable_since() = jvm.counters->range().since();
   for (const auto check : {CheckLocks, CheckMemory, CheckCollector, CheckRuntime}) check(jvm);
   jvm.NotChecked("CPU hot spots", "that needs a CPU profiler");
   jvm.NotChecked("I/O and remote calls", "jvmtap does not see them");
-  std::stable_sort(reply.mutable_findings()->begin(), reply.mutable_findings()->end(),
-                   [](const v1::Finding& a, const v1::Finding& b) { return a.severity() > b.severity(); });
-  const bool has_ended = about.state() == v1::JVM_STATE_EXITED || about.state() == v1::JVM_STATE_VANISHED;
+  std::stable_sort(
+      reply.mutable_findings()->begin(), reply.mutable_findings()->end(),
+      [](const v1::Finding& a, const v1::Finding& b) { return a.severity() > b.severity(); });
+  const bool has_ended =
+      about.state() == v1::JVM_STATE_EXITED || about.state() == v1::JVM_STATE_VANISHED;
   if (has_ended && reply.range().until() == last) *reply.mutable_ending() = EndingOf(jvm);
   return absl::OkStatus();
 }
 
-absl::Status Diagnose(const Calls& calls, const v1::DiagnoseRequest& request, v1::DiagnoseResponse& reply) {
+absl::Status Diagnose(const Calls& calls, const v1::DiagnoseRequest& request,
+                      v1::DiagnoseResponse& reply) {
   v1::GetStatusRequest about;
   about.set_jvm(request.jvm());
   const auto status = calls.Call<v1::GetStatusResponse>(about);
   if (!status.ok()) return status.status();
-  for (const google::protobuf::Timestamp& time : {request.range().since(), request.range().until()}) {
-    if (time.seconds() < 0 || time.seconds() > INT32_MAX * int64_t{2}) return absl::InvalidArgumentError("a time must be from 1970 to 2106");
+  for (const google::protobuf::Timestamp& time :
+       {request.range().since(), request.range().until()}) {
+    if (time.seconds() < 0 || time.seconds() > INT32_MAX * int64_t{2})
+      return absl::InvalidArgumentError("a time must be from 1970 to 2106");
   }
   return Examine(calls, status->jvm(), request.range(), reply);
 }
@@ -48,7 +59,8 @@ absl::Status Diagnose(const Calls& calls, const v1::DiagnoseRequest& request, v1
 // Fleet pages and scrapes ask about every JVM again and again.
 class RecentDiagnoses {
  public:
-  absl::Status List(const Calls& calls, const v1::ListDiagnosesRequest& request, v1::ListDiagnosesResponse& reply) {
+  absl::Status List(const Calls& calls, const v1::ListDiagnosesRequest& request,
+                    v1::ListDiagnosesResponse& reply) {
     v1::ListJvmsRequest page;
     page.set_page_size(request.page_size());
     page.set_page_token(request.page_token());
@@ -59,7 +71,8 @@ class RecentDiagnoses {
 
     const absl::MutexLock lock(&mutex_);
     const absl::Time now = absl::Now();
-    std::erase_if(kept_, [&](const auto& entry) { return now - entry.second.asked > absl::Minutes(5); });
+    std::erase_if(kept_,
+                  [&](const auto& entry) { return now - entry.second.asked > absl::Minutes(5); });
     if (kept_.size() > kMaxKept) kept_.clear();
     for (const v1::Jvm& jvm : jvms->jvms()) {
       // The stand-in that holds imported baselines.
@@ -69,10 +82,12 @@ class RecentDiagnoses {
       if (IsStale(kept.diagnosis, jvm, seconds)) {
         v1::TimeRange range;
         if (jvm.uptime().seconds() > seconds)
-          *range.mutable_since() = jvm.start_time() + jvm.uptime() - google::protobuf::util::TimeUtil::SecondsToDuration(seconds);
+          *range.mutable_since() = jvm.start_time() + jvm.uptime() -
+                                   google::protobuf::util::TimeUtil::SecondsToDuration(seconds);
         kept.diagnosis.Clear();
         const absl::Status status = Examine(calls, jvm, range, kept.diagnosis);
-        if (!status.ok()) kept.diagnosis.add_not_checked()->set_unavailable(std::string(status.message()));
+        if (!status.ok())
+          kept.diagnosis.add_not_checked()->set_unavailable(std::string(status.message()));
       }
       v1::DiagnoseResponse& diagnosis = *reply.add_diagnoses() = kept.diagnosis;
       *diagnosis.mutable_jvm() = jvm;
@@ -92,7 +107,8 @@ class RecentDiagnoses {
   static bool IsStale(const v1::DiagnoseResponse& diagnosis, const v1::Jvm& now, int64_t seconds) {
     const int64_t new_seconds = now.uptime().seconds() - diagnosis.jvm().uptime().seconds();
     return !diagnosis.has_jvm() || diagnosis.jvm().state() != now.state() ||
-           new_seconds >= std::clamp<int64_t>(std::min(seconds, now.uptime().seconds()) / 30, 1, 30);
+           new_seconds >=
+               std::clamp<int64_t>(std::min(seconds, now.uptime().seconds()) / 30, 1, 30);
   }
 
   absl::Mutex mutex_;
@@ -103,8 +119,8 @@ class RecentDiagnoses {
 
 void AddDiagnoseCalls(Calls& calls) {
   calls.Add<v1::DiagnoseRequest, v1::DiagnoseResponse>(std::bind_front(Diagnose, std::cref(calls)));
-  calls.Add<v1::ListDiagnosesRequest, v1::ListDiagnosesResponse>(
-      std::bind_front(&RecentDiagnoses::List, std::make_shared<RecentDiagnoses>(), std::cref(calls)));
+  calls.Add<v1::ListDiagnosesRequest, v1::ListDiagnosesResponse>(std::bind_front(
+      &RecentDiagnoses::List, std::make_shared<RecentDiagnoses>(), std::cref(calls)));
 }
 
 }  // namespace jvmtap::daemon

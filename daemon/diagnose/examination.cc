@@ -13,7 +13,9 @@ using google::protobuf::util::TimeUtil;
 Examination::Examination(const Calls& calls, v1::TimeRange range, v1::DiagnoseResponse& reply)
     : reply(reply), calls_(calls), range_(std::move(range)) {
   v1::GetCountersRequest wanted;
-  for (const char* glob : {"jvmtap.[chp]*", "jvmtap.buffers.*", "jvmtap.threads.*", "java.threads.live"}) wanted.add_globs(glob);
+  for (const char* glob :
+       {"jvmtap.[chp]*", "jvmtap.buffers.*", "jvmtap.threads.*", "java.threads.live"})
+    wanted.add_globs(glob);
   counters = Ask<v1::GetCountersResponse>(wanted);
   v1::GetGcRequest latest;
   latest.set_page_size(8);
@@ -21,7 +23,8 @@ Examination::Examination(const Calls& calls, v1::TimeRange range, v1::DiagnoseRe
   memory = Ask<v1::GetMemoryResponse>(v1::GetMemoryRequest());
 }
 
-std::vector<double> Examination::SeriesOf(const std::string& counter, uint32_t points, const v1::TimeRange& range) const {
+std::vector<double> Examination::SeriesOf(const std::string& counter, uint32_t points,
+                                          const v1::TimeRange& range) const {
   v1::GetSeriesRequest request;
   request.add_globs(counter);
   request.set_points(points);
@@ -29,7 +32,8 @@ std::vector<double> Examination::SeriesOf(const std::string& counter, uint32_t p
   const auto found = Ask<v1::GetSeriesResponse>(request);
   std::vector<double> values;
   if (found.ok() && !found->series().empty())
-    std::ranges::remove_copy_if(found->series(0).values(), std::back_inserter(values), [](double value) { return std::isnan(value); });
+    std::ranges::remove_copy_if(found->series(0).values(), std::back_inserter(values),
+                                [](double value) { return std::isnan(value); });
   return values;
 }
 
@@ -46,11 +50,13 @@ std::optional<int64_t> Examination::Number(const std::string& counter) const {
 
 std::optional<double> Examination::Rate(const std::string& counter) const {
   const v1::Counter* found = Find(counter);
-  return found != nullptr && found->has_per_second() ? std::optional(found->per_second()) : std::nullopt;
+  return found != nullptr && found->has_per_second() ? std::optional(found->per_second())
+                                                     : std::nullopt;
 }
 
-v1::Finding& Examination::Add(v1::FindingKind kind, double severity, const std::string& title, const std::string& cost,
-                              const std::string& advice, const std::string& command) {
+v1::Finding& Examination::Add(v1::FindingKind kind, double severity, const std::string& title,
+                              const std::string& cost, const std::string& advice,
+                              const std::string& command) {
   v1::Finding& finding = *reply.add_findings();
   finding.set_kind(kind);
   finding.set_severity(std::min(severity, kind == v1::FINDING_KIND_DEADLOCK ? 1 : 0.99));
@@ -60,7 +66,8 @@ v1::Finding& Examination::Add(v1::FindingKind kind, double severity, const std::
   // By id, since a name may need quoting and may come to mean a later run.
   finding.set_command(absl::StrCat("jvmtap ", command, " ", reply.jvm().id().substr(0, 8)));
   const auto add_time = [&](const char* option, const google::protobuf::Timestamp& time) {
-    absl::StrAppend(finding.mutable_command(), option, TimeUtil::ToString(TimeUtil::SecondsToTimestamp(time.seconds())));
+    absl::StrAppend(finding.mutable_command(), option,
+                    TimeUtil::ToString(TimeUtil::SecondsToTimestamp(time.seconds())));
   };
   // With a range, memory would give a diff.
   if (command == "deadlocks" || command == "threads" || command == "memory") return finding;
@@ -69,7 +76,9 @@ v1::Finding& Examination::Add(v1::FindingKind kind, double severity, const std::
   return finding;
 }
 
-bool Examination::Found(v1::FindingKind kind) const { return std::ranges::count(reply.findings(), kind, &v1::Finding::kind) != 0; }
+bool Examination::Found(v1::FindingKind kind) const {
+  return std::ranges::count(reply.findings(), kind, &v1::Finding::kind) != 0;
+}
 
 void Examination::NotChecked(const std::string& what, absl::string_view why) {
   v1::Feature& feature = *reply.add_not_checked();
@@ -78,7 +87,8 @@ void Examination::NotChecked(const std::string& what, absl::string_view why) {
 }
 
 double ShareOf(double ns, const v1::TimeRange& range) {
-  return ns / std::max(1e9, static_cast<double>(TimeUtil::DurationToNanoseconds(range.until() - range.since())));
+  return ns / std::max(1e9, static_cast<double>(
+                                TimeUtil::DurationToNanoseconds(range.until() - range.since())));
 }
 
 }  // namespace jvmtap::daemon

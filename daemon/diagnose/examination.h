@@ -1,5 +1,5 @@
-// One diagnosis in the making. It sees a JVM only through the API, so every figure in a finding is one
-// that the finding's command shows. One thread uses it.
+// One diagnosis in the making. It sees a JVM only through the API, so every figure in a finding is
+// one that the finding's command shows. One thread uses it.
 #pragma once
 
 #include <optional>
@@ -30,7 +30,8 @@ class Examination {
     return calls_.Call<Reply>(request);
   }
   // Its values at about `points` times; empty if there is no such counter.
-  std::vector<double> SeriesOf(const std::string& counter, uint32_t points, const v1::TimeRange& range) const;
+  std::vector<double> SeriesOf(const std::string& counter, uint32_t points,
+                               const v1::TimeRange& range) const;
 
   // At the end of the range.
   std::optional<int64_t> Number(const std::string& counter) const;
@@ -38,8 +39,8 @@ class Examination {
   std::optional<double> Rate(const std::string& counter) const;
 
   // `command` is such as "locks --waits"; the JVM and the range are added.
-  v1::Finding& Add(v1::FindingKind kind, double severity, const std::string& title, const std::string& cost,
-                   const std::string& advice, const std::string& command);
+  v1::Finding& Add(v1::FindingKind kind, double severity, const std::string& title,
+                   const std::string& cost, const std::string& advice, const std::string& command);
   bool Found(v1::FindingKind kind) const;
   void NotChecked(const std::string& what, absl::string_view why);
 

@@ -19,42 +19,64 @@ struct Remedy {
 Remedy RemedyFor(v1::MemoryUse use) {
   switch (use) {
     case v1::MEMORY_USE_JAVA_HEAP:
-      return {v1::FINDING_KIND_HEAP_GROWTH, "sample heap allocations to see which sites' objects stay, or diff two baselines with class histograms"};
+      return {v1::FINDING_KIND_HEAP_GROWTH,
+              "sample heap allocations to see which sites' objects stay, or diff two baselines "
+              "with class histograms"};
     case v1::MEMORY_USE_METASPACE:
-      return {v1::FINDING_KIND_METASPACE_GROWTH, "look for class loaders or generated classes that are never let go"};
+      return {v1::FINDING_KIND_METASPACE_GROWTH,
+              "look for class loaders or generated classes that are never let go"};
     case v1::MEMORY_USE_THREAD_STACKS:
-      return {v1::FINDING_KIND_THREAD_GROWTH, "look for executors and timers that are made again and again and never shut down"};
+      return {v1::FINDING_KIND_THREAD_GROWTH,
+              "look for executors and timers that are made again and again and never shut down"};
     case v1::MEMORY_USE_DIRECT_BUFFERS:
-      return {v1::FINDING_KIND_NATIVE_GROWTH, "look for direct buffers that stay reachable or are not released; -XX:MaxDirectMemorySize turns the leak into an error with a stack"};
+      return {v1::FINDING_KIND_NATIVE_GROWTH,
+              "look for direct buffers that stay reachable or are not released; "
+              "-XX:MaxDirectMemorySize turns the leak into an error with a stack"};
     case v1::MEMORY_USE_MALLOC_RETAINED:
-      return {v1::FINDING_KIND_NATIVE_GROWTH, "malloc keeps what has been freed: try MALLOC_ARENA_MAX=2 or -XX:TrimNativeHeapInterval"};
+      return {
+          v1::FINDING_KIND_NATIVE_GROWTH,
+          "malloc keeps what has been freed: try MALLOC_ARENA_MAX=2 or -XX:TrimNativeHeapInterval"};
     case v1::MEMORY_USE_NATIVE_MALLOC:
     case v1::MEMORY_USE_MALLOC:
-      return {v1::FINDING_KIND_NATIVE_GROWTH, "sample native allocations to find the Java caller; an Inflater or Deflater that is never ended is a common one"};
+      return {v1::FINDING_KIND_NATIVE_GROWTH,
+              "sample native allocations to find the Java caller; an Inflater or Deflater that is "
+              "never ended is a common one"};
     default:
-      return {v1::FINDING_KIND_NATIVE_GROWTH, "take a baseline now, and diff it later to see the category"};
+      return {v1::FINDING_KIND_NATIVE_GROWTH,
+              "take a baseline now, and diff it later to see the category"};
   }
 }
 
-void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory, const v1::MemoryGrowth& growth) {
+void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
+               const v1::MemoryGrowth& growth) {
   using google::protobuf::util::TimeUtil;
   const Remedy remedy = RemedyFor(growth.use());
   // What grows more slowly is often dragged along by the fastest.
-  const double urgency = !memory.has_time_left() ? 0 : 3600.0 / (3600 + static_cast<double>(memory.time_left().seconds()));
-  const double severity = (0.5 + 0.45 * urgency) * growth.bytes_per_second() / memory.growth(0).bytes_per_second();
-  v1::Finding& finding = jvm.Add(
-      remedy.kind, severity, "memory keeps growing: " + growth.name(),
-      absl::StrCat(units::Bytes(growth.grown_bytes()), " in ", units::Duration(TimeUtil::DurationToNanoseconds(growth.range().until() - growth.range().since())),
-                   ", or ", units::Bytes(std::llround(growth.bytes_per_second())), "/s"),
-      remedy.advice, "memory");
+  const double urgency = !memory.has_time_left()
+                             ? 0
+                             : 3600.0 / (3600 + static_cast<double>(memory.time_left().seconds()));
+  const double severity =
+      (0.5 + 0.45 * urgency) * growth.bytes_per_second() / memory.growth(0).bytes_per_second();
+  v1::Finding& finding =
+      jvm.Add(remedy.kind, severity, "memory keeps growing: " + growth.name(),
+              absl::StrCat(units::Bytes(growth.grown_bytes()), " in ",
+                           units::Duration(TimeUtil::DurationToNanoseconds(growth.range().until() -
+                                                                           growth.range().since())),
+                           ", or ", units::Bytes(std::llround(growth.bytes_per_second())), "/s"),
+              remedy.advice, "memory");
   for (const v1::ResidentRow& row : memory.resident().rows()) {
     if (row.use() != growth.use()) continue;
-    finding.add_evidence(absl::StrCat(row.name(), ": ", units::Bytes(row.resident_bytes()), " of ", units::Bytes(memory.resident().rss_bytes()),
-                                      " resident at ", TimeUtil::ToString(memory.resident().time())));
+    finding.add_evidence(absl::StrCat(row.name(), ": ", units::Bytes(row.resident_bytes()), " of ",
+                                      units::Bytes(memory.resident().rss_bytes()), " resident at ",
+                                      TimeUtil::ToString(memory.resident().time())));
   }
   if (memory.has_time_left()) {
-    finding.add_evidence(absl::StrCat(memory.limit() == v1::MEMORY_LIMIT_CONTAINER ? "the container's limit" : "the largest heap", " is ",
-                                      units::Duration(std::min<int64_t>(memory.time_left().seconds(), 1'000'000'000) * 1'000'000'000), " away at this rate"));
+    finding.add_evidence(absl::StrCat(
+        memory.limit() == v1::MEMORY_LIMIT_CONTAINER ? "the container's limit" : "the largest heap",
+        " is ",
+        units::Duration(std::min<int64_t>(memory.time_left().seconds(), 1'000'000'000) *
+                        1'000'000'000),
+        " away at this rate"));
   }
 }
 
@@ -65,20 +87,27 @@ void CheckThreads(Examination& jvm) {
   if (counts.size() < 3 * kParts) return;
   std::vector<double> floors;
   for (size_t part = 0; part < kParts; ++part)
-    floors.push_back(std::ranges::min(std::span(counts).subspan(counts.size() * part / kParts, counts.size() / kParts)));
+    floors.push_back(std::ranges::min(
+        std::span(counts).subspan(counts.size() * part / kParts, counts.size() / kParts)));
   floors.push_back(counts.back());
   // A pool that has filled up rises at first and is then flat.
   const double rise = floors.back() - floors.front();
-  if (rise < 250 || std::ranges::adjacent_find(floors, [&](double a, double b) { return b - a < rise / 10; }) != floors.end()) return;
-  const std::string evidence = absl::StrCat("live threads rose steadily from ", floors.front(), " to ", floors.back());
+  if (rise < 250 ||
+      std::ranges::adjacent_find(
+          floors, [&](double a, double b) { return b - a < rise / 10; }) != floors.end())
+    return;
+  const std::string evidence =
+      absl::StrCat("live threads rose steadily from ", floors.front(), " to ", floors.back());
   // It then is the cause of whatever else grows.
   double severity = 0.5;
   for (v1::Finding& finding : *jvm.reply.mutable_findings()) {
     if (finding.kind() == v1::FINDING_KIND_THREAD_GROWTH) return finding.add_evidence(evidence);
-    if (finding.kind() == v1::FINDING_KIND_NATIVE_GROWTH) severity = std::max(severity, finding.severity() + 0.01);
+    if (finding.kind() == v1::FINDING_KIND_NATIVE_GROWTH)
+      severity = std::max(severity, finding.severity() + 0.01);
   }
-  jvm.Add(v1::FINDING_KIND_THREAD_GROWTH, severity, "the number of threads keeps growing", absl::StrCat(rise, " more threads"),
-          RemedyFor(v1::MEMORY_USE_THREAD_STACKS).advice, "threads")
+  jvm.Add(v1::FINDING_KIND_THREAD_GROWTH, severity, "the number of threads keeps growing",
+          absl::StrCat(rise, " more threads"), RemedyFor(v1::MEMORY_USE_THREAD_STACKS).advice,
+          "threads")
       .add_evidence(evidence);
 }
 
@@ -88,14 +117,23 @@ void CheckFit(Examination& jvm, const v1::GetMemoryResponse& memory) {
   // The kernel takes mapped files back before it kills.
   int64_t rest = 0;
   for (const v1::ResidentRow& row : memory.resident().rows())
-    rest += row.use() == v1::MEMORY_USE_JAVA_HEAP || row.use() == v1::MEMORY_USE_MAPPED_FILES ? 0 : row.resident_bytes();
+    rest += row.use() == v1::MEMORY_USE_JAVA_HEAP || row.use() == v1::MEMORY_USE_MAPPED_FILES
+                ? 0
+                : row.resident_bytes();
   const int64_t limit = memory.container().limit_bytes();
   if (*heap_max + rest <= limit) return;
-  const double used_share = static_cast<double>(memory.container().used_bytes() - memory.container().page_cache_bytes()) / static_cast<double>(limit);
-  v1::Finding& finding = jvm.Add(v1::FINDING_KIND_LIMIT_MISFIT, 0.1 + 0.35 * std::min(1.0, used_share), "a full heap cannot fit the container's limit",
-                                 absl::StrCat("it is ", units::Bytes(*heap_max + rest - limit), " over, so the kernel will kill the JVM before it throws OutOfMemoryError"),
-                                 "lower -Xmx or -XX:MaxRAMPercentage, or raise the limit", "memory");
-  finding.add_evidence(absl::StrCat("the heap may take ", units::Bytes(*heap_max), ", the rest has ", units::Bytes(rest), ", and the limit is ", units::Bytes(limit)));
+  const double used_share =
+      static_cast<double>(memory.container().used_bytes() - memory.container().page_cache_bytes()) /
+      static_cast<double>(limit);
+  v1::Finding& finding = jvm.Add(
+      v1::FINDING_KIND_LIMIT_MISFIT, 0.1 + 0.35 * std::min(1.0, used_share),
+      "a full heap cannot fit the container's limit",
+      absl::StrCat("it is ", units::Bytes(*heap_max + rest - limit),
+                   " over, so the kernel will kill the JVM before it throws OutOfMemoryError"),
+      "lower -Xmx or -XX:MaxRAMPercentage, or raise the limit", "memory");
+  finding.add_evidence(absl::StrCat("the heap may take ", units::Bytes(*heap_max),
+                                    ", the rest has ", units::Bytes(rest), ", and the limit is ",
+                                    units::Bytes(limit)));
 }
 
 }  // namespace
@@ -107,8 +145,11 @@ void CheckMemory(Examination& jvm) {
     CheckFit(jvm, memory);
     v1::Vitals& vitals = *jvm.reply.mutable_vitals();
     if (memory.has_resident()) vitals.set_resident_bytes(memory.resident().rss_bytes());
-    if (memory.container().has_limit_bytes()) vitals.set_memory_limit_bytes(memory.container().limit_bytes());
-    if (memory.has_container()) vitals.set_memory_used_bytes(memory.container().used_bytes() - memory.container().page_cache_bytes());
+    if (memory.container().has_limit_bytes())
+      vitals.set_memory_limit_bytes(memory.container().limit_bytes());
+    if (memory.has_container())
+      vitals.set_memory_used_bytes(memory.container().used_bytes() -
+                                   memory.container().page_cache_bytes());
   } else {
     jvm.NotChecked("growth of memory", jvm.memory.status().message());
   }

@@ -15,7 +15,8 @@ void CheckSafepoints(Examination& jvm) {
   static const RE2 kOfCollector(R"((?i).*(gc|collect).*|G1.*|CMS.*|[XZ][A-Z].*|Shenandoah.*)");
   const auto found = jvm.Ask<v1::GetSafepointsResponse>(v1::GetSafepointsRequest());
   if (!found.ok()) return jvm.NotChecked("safepoints", found.status().message());
-  if (found->has_totals()) jvm.reply.mutable_vitals()->set_stopped_share(found->totals().stopped_share());
+  if (found->has_totals())
+    jvm.reply.mutable_vitals()->set_stopped_share(found->totals().stopped_share());
   const v1::TimeRange& range = found->has_range() ? found->range() : found->totals().range();
 
   // What is not the collector's own work.
@@ -24,7 +25,9 @@ void CheckSafepoints(Examination& jvm) {
   const v1::SafepointOperation* worst = nullptr;
   int64_t worst_ns = 0;
   for (const v1::SafepointOperation& operation : found->operations()) {
-    const int64_t own_ns = RE2::FullMatch(operation.name(), kOfCollector) ? 0 : operation.stopped().total_ns() - operation.reach().total_ns();
+    const int64_t own_ns = RE2::FullMatch(operation.name(), kOfCollector)
+                               ? 0
+                               : operation.stopped().total_ns() - operation.reach().total_ns();
     reach_ns += operation.reach().total_ns();
     other_ns += own_ns;
     if (own_ns + operation.reach().total_ns() <= worst_ns) continue;
@@ -35,15 +38,21 @@ void CheckSafepoints(Examination& jvm) {
   if (share < 0.05 || reach_ns + other_ns < 1'000'000'000) return;
   const bool is_reach = reach_ns > other_ns;
   v1::Finding& finding = jvm.Add(
-      v1::FINDING_KIND_SLOW_SAFEPOINTS, share, is_reach ? "threads are slow to reach safepoints" : "safepoints other than the collector's stop the JVM",
-      absl::StrCat("stopped for ", units::Duration(reach_ns + other_ns), ", ", units::Percent(share), " of the time"),
-      is_reach ? "look for long counted loops (-XX:+UseCountedLoopSafepoints), large array copies, swapping or too few cores; -XX:+SafepointTimeout names the thread"
+      v1::FINDING_KIND_SLOW_SAFEPOINTS, share,
+      is_reach ? "threads are slow to reach safepoints"
+               : "safepoints other than the collector's stop the JVM",
+      absl::StrCat("stopped for ", units::Duration(reach_ns + other_ns), ", ",
+                   units::Percent(share), " of the time"),
+      is_reach ? "look for long counted loops (-XX:+UseCountedLoopSafepoints), large array copies, "
+                 "swapping or too few cores; -XX:+SafepointTimeout names the thread"
                : "find what asks for this operation so often, such as a monitor that dumps threads",
       "safepoints");
   finding.add_evidence(absl::StrCat(units::Duration(reach_ns), " went on reaching safepoints"));
   if (worst == nullptr) return;
-  finding.add_evidence(absl::StrCat(units::Count(worst->stopped().count()), " for ", worst->name(), " stopped it for ", units::Duration(worst->stopped().total_ns()),
-                                    "; the slowest took ", units::Duration(worst->reach().max_ns()), " to reach"));
+  finding.add_evidence(
+      absl::StrCat(units::Count(worst->stopped().count()), " for ", worst->name(),
+                   " stopped it for ", units::Duration(worst->stopped().total_ns()),
+                   "; the slowest took ", units::Duration(worst->reach().max_ns()), " to reach"));
 }
 
 void CheckThrottling(Examination& jvm) {
@@ -51,28 +60,42 @@ void CheckThrottling(Examination& jvm) {
   const std::optional<int64_t> period_ns = jvm.Number("jvmtap.cgroup.cpu.period_ns");
   if (!quota_ns || !period_ns || *period_ns <= 0) return;
   // The cgroup's counters are older than the JVM, so they need a reading at the start of the range.
-  const std::vector<double> rates = jvm.SeriesOf("jvmtap.cgroup.cpu.throttled_periods", 40, jvm.range());
+  const std::vector<double> rates =
+      jvm.SeriesOf("jvmtap.cgroup.cpu.throttled_periods", 40, jvm.range());
   if (rates.size() < 5) return;
-  const double share = std::min(1.0, std::reduce(rates.begin(), rates.end()) / static_cast<double>(rates.size()) * static_cast<double>(*period_ns) / 1e9);
+  const double share =
+      std::min(1.0, std::reduce(rates.begin(), rates.end()) / static_cast<double>(rates.size()) *
+                        static_cast<double>(*period_ns) / 1e9);
   if (share < 0.25) return;
   // It stretches every pause and every hold of a lock, so it goes before them.
-  jvm.Add(v1::FINDING_KIND_CPU_THROTTLING, 0.2 + 0.7 * share, "the container's CPU limit throttles the JVM",
+  jvm.Add(v1::FINDING_KIND_CPU_THROTTLING, 0.2 + 0.7 * share,
+          "the container's CPU limit throttles the JVM",
           absl::StrCat("it was stopped in ", units::Percent(share), " of the scheduler's periods"),
-          "raise or remove the CPU limit, or find what uses the CPU with a profiler", "counters --match 'jvmtap.cgroup.cpu.*'")
-      .add_evidence(absl::StrCat("the limit is ", units::Duration(*quota_ns), " of CPU in every ", units::Duration(*period_ns)));
+          "raise or remove the CPU limit, or find what uses the CPU with a profiler",
+          "counters --match 'jvmtap.cgroup.cpu.*'")
+      .add_evidence(absl::StrCat("the limit is ", units::Duration(*quota_ns), " of CPU in every ",
+                                 units::Duration(*period_ns)));
 }
 
 void CheckCodeCache(Examination& jvm) {
   const std::optional<int64_t> used = jvm.Number("jvmtap.pools.code_cache.used_bytes");
   const std::optional<int64_t> most = jvm.Number("jvmtap.pools.code_cache.max_bytes");
   if (!used || !most) return jvm.NotChecked("the code cache", "it needs the agent and JDK 11");
-  const bool is_stopped = jvm.Number("jvmtap.compiler.stops") > jvm.Number("jvmtap.compiler.restarts");
-  if (!is_stopped && jvm.Rate("jvmtap.compiler.stops").value_or(0) == 0 && *used < *most / 100 * 95) return;
-  v1::Finding& finding = jvm.Add(v1::FINDING_KIND_CODE_CACHE_FULL, is_stopped ? 0.6 : 0.4, "the code cache is full",
-                                 is_stopped ? "the compiler is off, so new code stays interpreted" : "compiled code is thrown away and compiled again",
-                                 "raise -XX:ReservedCodeCacheSize", "counters --match 'jvmtap.pools.code_*' --match 'jvmtap.compiler.*'");
-  finding.add_evidence(absl::StrCat(units::Bytes(*used), " of ", units::Bytes(*most), " are in use"));
-  finding.add_evidence(absl::StrCat("the compiler has been stopped ", jvm.Number("jvmtap.compiler.stops").value_or(0), " times for want of room"));
+  const bool is_stopped =
+      jvm.Number("jvmtap.compiler.stops") > jvm.Number("jvmtap.compiler.restarts");
+  if (!is_stopped && jvm.Rate("jvmtap.compiler.stops").value_or(0) == 0 && *used < *most / 100 * 95)
+    return;
+  v1::Finding& finding =
+      jvm.Add(v1::FINDING_KIND_CODE_CACHE_FULL, is_stopped ? 0.6 : 0.4, "the code cache is full",
+              is_stopped ? "the compiler is off, so new code stays interpreted"
+                         : "compiled code is thrown away and compiled again",
+              "raise -XX:ReservedCodeCacheSize",
+              "counters --match 'jvmtap.pools.code_*' --match 'jvmtap.compiler.*'");
+  finding.add_evidence(
+      absl::StrCat(units::Bytes(*used), " of ", units::Bytes(*most), " are in use"));
+  finding.add_evidence(absl::StrCat("the compiler has been stopped ",
+                                    jvm.Number("jvmtap.compiler.stops").value_or(0),
+                                    " times for want of room"));
 }
 
 }  // namespace
@@ -82,7 +105,8 @@ void CheckRuntime(Examination& jvm) {
   CheckThrottling(jvm);
   CheckCodeCache(jvm);
   v1::Vitals& vitals = *jvm.reply.mutable_vitals();
-  if (const auto user = jvm.Rate("jvmtap.process.user_cpu_ns")) vitals.set_cpu_cores((*user + jvm.Rate("jvmtap.process.system_cpu_ns").value_or(0)) / 1e9);
+  if (const auto user = jvm.Rate("jvmtap.process.user_cpu_ns"))
+    vitals.set_cpu_cores((*user + jvm.Rate("jvmtap.process.system_cpu_ns").value_or(0)) / 1e9);
   if (const auto bytes = jvm.Number("jvmtap.heap.used_bytes")) vitals.set_heap_used_bytes(*bytes);
   if (const auto bytes = jvm.Number("jvmtap.heap.max_bytes")) vitals.set_heap_max_bytes(*bytes);
   if (const auto count = jvm.Number("java.threads.live")) vitals.set_threads(*count);

@@ -58,7 +58,8 @@ void EvacuationSum::Encode(store::v1::Collections& stored) const {
   *stored.mutable_evacuation() = figures_;
   stored.set_age_tables(tables_);
   for (const auto& [age, sum] : ages_) {
-    for (const int64_t number : {int64_t{age}, sum.bytes, sum.survived_bytes, sum.expected_bytes}) stored.add_ages(number);
+    for (const int64_t number : {int64_t{age}, sum.bytes, sum.survived_bytes, sum.expected_bytes})
+      stored.add_ages(number);
   }
 }
 

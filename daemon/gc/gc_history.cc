@@ -9,13 +9,20 @@
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kRecentPauses = 64;
+constexpr size_t kRecentPauses = 256;
 constexpr size_t kMaxPausesInASecond = 1000;
 constexpr size_t kMaxMergedPauses = 16;
 constexpr size_t kMaxGroups = 128;
 
 double PerSecond(int64_t amount, int64_t ns) {
   return static_cast<double>(amount) * kSecondNs / static_cast<double>(ns);
+}
+
+v1::GcPause DatedPause(const std::string& encoded, int64_t wall_end_ns) {
+  auto pause = ParseStored<v1::GcPause>(encoded);
+  *pause.mutable_start_time() =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(wall_end_ns - pause.duration_ns());
+  return pause;
 }
 
 }  // namespace
@@ -28,8 +35,9 @@ void GcSums::Absorb(GcSums&& other) {
   allocating_ns += other.allocating_ns;
   std::ranges::move(other.pauses, std::back_inserter(pauses));
   if (pauses.size() > kMaxMergedPauses) {
-    std::nth_element(pauses.begin(), pauses.begin() + kMaxMergedPauses - 1, pauses.end() - 1,
-                     [](const auto& a, const auto& b) { return a.duration_ns() > b.duration_ns(); });
+    std::nth_element(
+        pauses.begin(), pauses.begin() + kMaxMergedPauses - 1, pauses.end() - 1,
+        [](const auto& a, const auto& b) { return a.duration_ns() > b.duration_ns(); });
     pauses.erase(pauses.begin() + kMaxMergedPauses - 1, pauses.end() - 1);
   }
   std::ranges::sort(pauses, {}, &store::v1::Pause::end_ns);
@@ -54,7 +62,8 @@ GcSums GcHistory::Decode(const Row& row) const {
   auto stored = ParseStored<store::v1::Collections>(row.data);
   GcSums sums{{}, {}, stored.allocated_bytes(), stored.allocating_ns(), {}};
   TallyReader tallies(stored.tallies());
-  for (const v1::GcPauseGroup& group : stored.groups()) sums.groups[{group.kind(), group.cause()}] = tallies.Next();
+  for (const v1::GcPauseGroup& group : stored.groups())
+    sums.groups[{group.kind(), group.cause()}] = tallies.Next();
   sums.evacuation.Decode(stored);
   std::ranges::move(*stored.mutable_pauses(), std::back_inserter(sums.pauses));
   return sums;
@@ -91,7 +100,8 @@ void GcHistory::AddPause(int64_t end_ns, v1::GcPause pause, bool ages_lag) {
   if (names_.size() < kMaxGroups) names_.insert(name);
   ++totals_.pauses;
   totals_.pause_ns += pause.duration_ns();
-  At(end_ns).groups[names_.contains(name) ? name : GcSums::KindAndCause("[other]", "")].Add(pause.duration_ns());
+  At(end_ns).groups[names_.contains(name) ? name : GcSums::KindAndCause("[other]", "")].Add(
+      pause.duration_ns());
   if (pause.has_heap_before_bytes() && pause.has_heap_after_bytes()) {
     AddHeap({end_ns - pause.duration_ns(), end_ns}, pause.heap_before_bytes(),
             pause.heap_after_bytes());
@@ -116,7 +126,8 @@ void GcHistory::AddPause(int64_t end_ns, v1::GcPause pause, bool ages_lag) {
 
 void GcHistory::AddCycle(int64_t id, Interval time, int64_t before_bytes, int64_t after_bytes) {
   AddHeap(time, before_bytes, after_bytes);
-  const auto latest = std::find_if(recent_.rbegin(), recent_.rend(), [&](const auto& pause) { return pause.first == id; });
+  const auto latest = std::find_if(recent_.rbegin(), recent_.rend(),
+                                   [&](const auto& pause) { return pause.first == id; });
   if (latest == recent_.rend()) return;
   store::v1::Pause& pause = latest->second;
   v1::GcPause heap;
@@ -170,7 +181,8 @@ Interval GcHistory::Describe(Interval range, v1::GetGcResponse& reply) const {
   return covered;
 }
 
-std::vector<v1::GcPause> GcHistory::Pauses(Interval range, size_t limit, int64_t wall_offset_ns) const {
+std::vector<v1::GcPause> GcHistory::Pauses(Interval range, size_t limit,
+                                           int64_t wall_offset_ns) const {
   // By end, and by length since a log may give two pauses one time.
   std::map<std::pair<int64_t, int64_t>, std::string, std::greater<>> newest;
   Read(Buckets(range), 0, [&](const GcSums& sums) {
@@ -180,12 +192,22 @@ std::vector<v1::GcPause> GcHistory::Pauses(Interval range, size_t limit, int64_t
       if (newest.size() > limit) newest.erase(std::prev(newest.end()));
     }
     // The next row may be of the same second.
-    return newest.size() < limit || sums.pauses.empty() || sums.last_end_ns() + kSecondNs > newest.rbegin()->first.first;
+    return newest.size() < limit || sums.pauses.empty() ||
+           sums.last_end_ns() + kSecondNs > newest.rbegin()->first.first;
   });
   std::vector<v1::GcPause> pauses;
-  for (const auto& [times, encoded] : newest) {
-    *pauses.emplace_back(ParseStored<v1::GcPause>(encoded)).mutable_start_time() =
-        google::protobuf::util::TimeUtil::NanosecondsToTimestamp(times.first - times.second + wall_offset_ns);
+  pauses.reserve(newest.size());
+  for (const auto& [times, encoded] : newest)
+    pauses.push_back(DatedPause(encoded, times.first + wall_offset_ns));
+  return pauses;
+}
+
+std::vector<v1::GcPause> GcHistory::Pauses(Interval range, int64_t wall_offset_ns) const {
+  std::vector<v1::GcPause> pauses;
+  for (auto at = recent_.rbegin(); at != recent_.rend() && at->second.end_ns() >= range.since_ns;
+       ++at) {
+    if (at->second.end_ns() < range.until_ns)
+      pauses.push_back(DatedPause(at->second.encoded(), at->second.end_ns() + wall_offset_ns));
   }
   return pauses;
 }

@@ -57,6 +57,8 @@ class GcHistory final : public Timeline<GcSums> {
   Interval Describe(Interval range, v1::GetGcResponse& reply) const;
   // The newest, first. Wall time is monotonic time plus `wall_offset_ns`.
   std::vector<v1::GcPause> Pauses(Interval range, size_t limit, int64_t wall_offset_ns) const;
+  // The same among the latest 256, for which it reads nothing from the archive.
+  std::vector<v1::GcPause> Pauses(Interval range, int64_t wall_offset_ns) const;
 
   Row State() override;
   void Restore(const Row& state) override;
@@ -73,7 +75,7 @@ class GcHistory final : public Timeline<GcSums> {
   EvacuationSum::Cohorts ExpectedIn(const v1::Evacuation& evacuation) const;
 
   Totals totals_;
-  // With their collections' ids, for AddCycle.
+  // With their collections' ids.
   std::deque<std::pair<int64_t, store::v1::Pause>> recent_;
   std::set<GcSums::KindAndCause> names_;
   std::optional<HeapAt> after_last_;

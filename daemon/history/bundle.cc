@@ -18,16 +18,20 @@ struct TooLarge : std::exception {};
 // To buckets that every subject has whole.
 Seconds BundleRange(const StoredJvm& stored, Interval range) {
   Jvm& jvm = *stored.jvm();
-  const auto second_of = [&](int64_t time_ns) { return (std::clamp(time_ns, jvm.start_ns(), jvm.now_ns()) - jvm.start_ns()) / kSecondNs; };
+  const auto second_of = [&](int64_t time_ns) {
+    return (std::clamp(time_ns, jvm.start_ns(), jvm.now_ns()) - jvm.start_ns()) / kSecondNs;
+  };
   // With the reading that the counters' changes start from.
-  Seconds seconds{std::max(second_of(range.since_ns) - 1, stored.tables()[0]->kept_since()), second_of(range.until_ns) + 1};
+  Seconds seconds{std::max(second_of(range.since_ns) - 1, stored.tables()[0]->kept_since()),
+                  second_of(range.until_ns) + 1};
   for (Seconds before{-1, -1}; std::exchange(before, seconds) != seconds;) {
     for (const Archived* subject : jvm.subjects()) seconds = subject->Widen(seconds);
   }
   return {seconds.since, seconds.until > stored.LastSecond() ? kForever : seconds.until};
 }
 
-void AddSubject(Archived& subject, const BucketTable& table, Seconds range, size_t& room, store::v1::Bundle& bundle) {
+void AddSubject(Archived& subject, const BucketTable& table, Seconds range, size_t& room,
+                store::v1::Bundle& bundle) {
   std::set<int64_t> dictionaries;
   const auto add = [&](store::v1::Row row) {
     if (row.data().size() > room) throw TooLarge();
@@ -44,7 +48,8 @@ void AddSubject(Archived& subject, const BucketTable& table, Seconds range, size
   add(table.ToStored(state));
   const Row additions = subject.DictionaryAdditions();
   for (const int64_t number : dictionaries) {
-    const std::string all = table.Dictionary(number) + (number == additions.dictionary ? additions.data : "");
+    const std::string all =
+        table.Dictionary(number) + (number == additions.dictionary ? additions.data : "");
     if (!all.empty()) *bundle.add_dictionaries() = table.ToStored({0, 0, number, all});
   }
 }
@@ -52,10 +57,14 @@ void AddSubject(Archived& subject, const BucketTable& table, Seconds range, size
 std::shared_ptr<Jvm> LoadBundle(const store::v1::Bundle& bundle, const Clock& clock) {
   const std::shared_ptr<Database> database = Database::InMemory(4 * kMaxBundleBytes);
   Sqlite& writer = database->writer();
-  const auto table_of = [&](const store::v1::Row& row) { return BucketTable(database, 1, row.subject(), 0); };
+  const auto table_of = [&](const store::v1::Row& row) {
+    return BucketTable(database, 1, row.subject(), 0);
+  };
   writer.Transact([&] {
-    writer.Run("INSERT INTO jvms VALUES (1, 0, ?, ?)", bundle.kept_since(), Compress(bundle.state().SerializeAsString()));
-    for (const auto& [name, data] : bundle.documents()) writer.Run("INSERT INTO documents VALUES (1, ?, ?)", name, data);
+    writer.Run("INSERT INTO jvms VALUES (1, 0, ?, ?)", bundle.kept_since(),
+               Compress(bundle.state().SerializeAsString()));
+    for (const auto& [name, data] : bundle.documents())
+      writer.Run("INSERT INTO documents VALUES (1, ?, ?)", name, data);
     for (const store::v1::Row& row : bundle.buckets()) table_of(row).Insert(row);
     for (const store::v1::Row& row : bundle.dictionaries()) table_of(row).InsertDictionary(row);
   });
@@ -81,35 +90,47 @@ absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, 
     state.set_stalled_since_ns(0);
   }
   for (const auto& [name, data] : jvm.documents.WithPrefix("")) {
-    if (has_end || (name != Jvm::kThreadsDocument && name != Jvm::kDeadlocksDocument)) (*bundle.mutable_documents())[name] = Compress(data);
+    if (has_end || (name != Jvm::kThreadsDocument && name != Jvm::kDeadlocksDocument))
+      (*bundle.mutable_documents())[name] = Compress(data);
   }
   try {
     size_t room = max_bytes;
-    for (size_t i = 0; i < Jvm::kSubjects; ++i) AddSubject(*jvm.subjects()[i], *stored.tables()[i], seconds, room, bundle);
+    for (size_t i = 0; i < Jvm::kSubjects; ++i)
+      AddSubject(*jvm.subjects()[i], *stored.tables()[i], seconds, room, bundle);
     if (bundle.ByteSizeLong() > max_bytes) throw TooLarge();
   } catch (const TooLarge&) {
-    return absl::ResourceExhaustedError(absl::StrCat("the bundle would be over ", max_bytes >> 20, " MB: choose a shorter range"));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the bundle would be over ", max_bytes >> 20, " MB: choose a shorter range"));
   }
-  return absl::StrCat(kBundleHeading, kHistoryFormat, "\n", Compress(std::exchange(bundle, {}).SerializeAsString()));
+  return absl::StrCat(kBundleHeading, kHistoryFormat, "\n",
+                      Compress(std::exchange(bundle, {}).SerializeAsString()));
 }
 
 absl::Status OpenBundle(const std::string& path, uint32_t number, Registry& registry) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
   if (error) return absl::NotFoundError(absl::StrCat("cannot read ", path, ": ", error.message()));
-  if (size > kMaxBundleBytes + (1 << 20)) return absl::InvalidArgumentError(path + " is over 100 MB, which no bundle is");
+  if (size > kMaxBundleBytes + (1 << 20))
+    return absl::InvalidArgumentError(path + " is over 100 MB, which no bundle is");
   std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    return absl::ErrnoToStatus(errno, "cannot read " + path);
   if (!bytes.starts_with(kBundleHeading))
-    return absl::InvalidArgumentError(path + " is not a bundle: make one with jvmtap export, and unpack it if it is in an archive");
+    return absl::InvalidArgumentError(
+        path +
+        " is not a bundle: make one with jvmtap export, and unpack it if it is in an archive");
   char* rest = nullptr;
   if (std::strtol(&bytes[sizeof(kBundleHeading) - 1], &rest, 10) > kHistoryFormat)
-    return absl::InvalidArgumentError(path + " is from a later release of jvmtap: open it with that");
+    return absl::InvalidArgumentError(path +
+                                      " is from a later release of jvmtap: open it with that");
   try {
     CheckStored(*rest == '\n');
-    auto bundle = ParseStored<store::v1::Bundle>(Decompress(std::string_view(bytes).substr(rest + 1 - bytes.data())));
-    for (std::string& id = *bundle.mutable_state()->mutable_identity()->mutable_id(); registry.Has(id);)
-      id = absl::StrFormat("%016x%016x", std::hash<std::string>()(id), std::hash<std::string>()(path));
+    auto bundle = ParseStored<store::v1::Bundle>(
+        Decompress(std::string_view(bytes).substr(rest + 1 - bytes.data())));
+    for (std::string& id = *bundle.mutable_state()->mutable_identity()->mutable_id();
+         registry.Has(id);)
+      id = absl::StrFormat("%016x%016x", std::hash<std::string>()(id),
+                           std::hash<std::string>()(path));
     const std::shared_ptr<Jvm> jvm = LoadBundle(bundle, registry.clock());
     jvm->bundle_number = number;
     registry.AdmitRestored(jvm);

@@ -58,14 +58,17 @@ std::string WhyUnusable(const std::string& path) {
     Sqlite::Cursor check = database.Query("PRAGMA quick_check(1)");
     return check.Next() && check.Bytes(0) == "ok" ? "" : "damaged";
   } catch (const SqliteError& error) {
-    if (error.code != SQLITE_CORRUPT && error.code != SQLITE_NOTADB && error.code != SQLITE_ERROR) throw;
+    if (error.code != SQLITE_CORRUPT && error.code != SQLITE_NOTADB && error.code != SQLITE_ERROR)
+      throw;
     return "damaged";
   }
 }
 
 void SetAside(const std::string& path, const std::string& why) {
-  const std::string aside = absl::StrCat(path, ".", why, absl::FormatTime("-%Y%m%dT%H%M%E6SZ", absl::Now(), absl::UTCTimeZone()));
-  if (std::filesystem::exists(path + "-wal")) std::filesystem::rename(path + "-wal", aside + "-wal");
+  const std::string aside = absl::StrCat(
+      path, ".", why, absl::FormatTime("-%Y%m%dT%H%M%E6SZ", absl::Now(), absl::UTCTimeZone()));
+  if (std::filesystem::exists(path + "-wal"))
+    std::filesystem::rename(path + "-wal", aside + "-wal");
   std::filesystem::rename(path, aside);
   std::filesystem::remove(path + "-shm");
   spdlog::warn("{} is {}, so it has been set aside as {}, and history starts afresh", path,
@@ -75,7 +78,8 @@ void SetAside(const std::string& path, const std::string& why) {
 }  // namespace
 
 Database::Database(int64_t max_bytes)
-    : journal_bytes_(std::min<int64_t>(max_bytes / 4, 32 << 20)), max_pages_((max_bytes - journal_bytes_) / kPageBytes) {}
+    : journal_bytes_(std::min<int64_t>(max_bytes / 4, 32 << 20)),
+      max_pages_((max_bytes - journal_bytes_) / kPageBytes) {}
 
 Database::~Database() {
   reader_.reset();
@@ -83,19 +87,22 @@ Database::~Database() {
   if (lock_fd_ >= 0) close(lock_fd_);
 }
 
-absl::StatusOr<std::shared_ptr<Database>> Database::Open(const std::string& dir, int64_t max_bytes) {
+absl::StatusOr<std::shared_ptr<Database>> Database::Open(const std::string& dir,
+                                                         int64_t max_bytes) {
   std::shared_ptr<Database> database(new Database(max_bytes));
   try {
     const std::filesystem::path absolute = std::filesystem::absolute(dir);
     std::filesystem::create_directories(absolute);
     database->lock_fd_ = open(absolute.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct stat found{};
-    if (database->lock_fd_ < 0 || fstat(database->lock_fd_, &found) != 0) return absl::ErrnoToStatus(errno, "cannot open " + dir);
+    if (database->lock_fd_ < 0 || fstat(database->lock_fd_, &found) != 0)
+      return absl::ErrnoToStatus(errno, "cannot open " + dir);
     // In /tmp, anyone could have made the directory first.
     if (found.st_uid != geteuid() && found.st_uid != 0)
       return absl::PermissionDeniedError(absl::StrCat(dir, " belongs to user ", found.st_uid));
     if (flock(database->lock_fd_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      return absl::AlreadyExistsError("another daemon keeps its history in " + dir + ": choose another --data-dir");
+      return absl::AlreadyExistsError("another daemon keeps its history in " + dir +
+                                      ": choose another --data-dir");
     const std::string path = absolute / "history.db";
     if (const std::string why = WhyUnusable(path); !why.empty()) SetAside(path, why);
     database->Connect(path);
@@ -115,27 +122,34 @@ std::shared_ptr<Database> Database::InMemory(int64_t max_bytes) {
 void Database::Connect(const std::string& path) {
   writer_ = std::make_shared<Sqlite>(path);
   Prepare();
-  sqlite3_wal_hook(writer_->handle(), [](void* self, sqlite3*, const char*, int pages) {
+  sqlite3_wal_hook(
+      writer_->handle(),
+      [](void* self, sqlite3*, const char*, int pages) {
         static_cast<Database*>(self)->journal_pages_ = pages;
         return SQLITE_OK;
-      }, this);
+      },
+      this);
   reader_ = std::make_shared<Sqlite>(path);
   reader_->RunScript("PRAGMA query_only = 1; PRAGMA cache_size = -1024");
 }
 
 void Database::Prepare() {
-  // A commit is in the kernel's hands, which a kill of the daemon cannot undo; only checkpoints wait
-  // for the disk.
-  writer_->RunScript(absl::StrCat(
-      "PRAGMA page_size = ", kPageBytes, "; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;",
-      "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;",
-      "PRAGMA journal_size_limit = ", journal_bytes_ / 4, "; PRAGMA max_page_count = ", max_pages_));
+  // A commit is in the kernel's hands, which a kill of the daemon cannot undo; only checkpoints
+  // wait for the disk.
+  writer_->RunScript(absl::StrCat("PRAGMA page_size = ", kPageBytes,
+                                  "; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;",
+                                  "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA "
+                                  "temp_store = MEMORY; PRAGMA cache_size = -1024;",
+                                  "PRAGMA journal_size_limit = ", journal_bytes_ / 4,
+                                  "; PRAGMA max_page_count = ", max_pages_));
   if (writer_->Number("PRAGMA user_version") != 0) return;
-  writer_->Transact([&] { writer_->RunScript(absl::StrCat(kSchema, "PRAGMA user_version = ", kHistoryFormat)); });
+  writer_->Transact(
+      [&] { writer_->RunScript(absl::StrCat(kSchema, "PRAGMA user_version = ", kHistoryFormat)); });
 }
 
 double Database::Fullness() {
-  const int64_t used = writer_->Number("PRAGMA page_count") - writer_->Number("PRAGMA freelist_count");
+  const int64_t used =
+      writer_->Number("PRAGMA page_count") - writer_->Number("PRAGMA freelist_count");
   return static_cast<double>(used) / static_cast<double>(max_pages_);
 }
 
@@ -148,7 +162,8 @@ void Database::Sync() {
 }
 
 void Database::ShrinkFile() {
-  while (writer_->Number("PRAGMA page_count") > max_pages_ && writer_->Number("PRAGMA freelist_count") > 0) {
+  while (writer_->Number("PRAGMA page_count") > max_pages_ &&
+         writer_->Number("PRAGMA freelist_count") > 0) {
     writer_->Run("PRAGMA incremental_vacuum(128)");
     writer_->RunScript(absl::StrCat("PRAGMA max_page_count = ", max_pages_));
     Sync();

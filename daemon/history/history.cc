@@ -22,13 +22,15 @@ constexpr double kFull = 0.85;
 // Halving the pressure may double the size.
 constexpr double kRoomy = 0.4;
 
-absl::Status ExportBundle(History& history, const Registry& registry, const v1::ExportBundleRequest& request, ReplyStream& replies) {
+absl::Status ExportBundle(History& history, const Registry& registry,
+                          const v1::ExportBundleRequest& request, ReplyStream& replies) {
   const absl::StatusOr<std::shared_ptr<Jvm>> jvm = registry.Find(request.jvm());
   if (!jvm.ok()) return jvm.status();
   absl::ReleasableMutexLock lock(&(*jvm)->mutex);
   const absl::StatusOr<Interval> range = ToInterval(**jvm, request.range());
   lock.Release();
-  const absl::StatusOr<std::string> bundle = range.ok() ? history.Bundle(*jvm, *range, kMaxBundleBytes) : range.status();
+  const absl::StatusOr<std::string> bundle =
+      range.ok() ? history.Bundle(*jvm, *range, kMaxBundleBytes) : range.status();
   if (!bundle.ok()) return bundle.status();
   constexpr size_t kPartBytes = 1 << 20;
   for (size_t at = 0; at < bundle->size(); at += kPartBytes) {
@@ -42,23 +44,30 @@ absl::Status ExportBundle(History& history, const Registry& registry, const v1::
 }  // namespace
 
 History::History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk)
-    : registry_(registry), database_(std::move(database)), no_disk_(std::move(no_disk)), fault_(no_disk_) {}
+    : registry_(registry),
+      database_(std::move(database)),
+      no_disk_(std::move(no_disk)),
+      fault_(no_disk_) {}
 
 History::~History() = default;
 
-absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& options, Registry& registry, Calls& calls) {
+absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& options,
+                                                       Registry& registry, Calls& calls) {
   absl::StatusOr<std::shared_ptr<Database>> database =
-      options.max_disk_bytes == 0 ? Database::InMemory(kMemoryOnlyBytes) : Database::Open(options.data_dir, options.max_disk_bytes);
+      options.max_disk_bytes == 0 ? Database::InMemory(kMemoryOnlyBytes)
+                                  : Database::Open(options.data_dir, options.max_disk_bytes);
   if (absl::IsAlreadyExists(database.status())) return database.status();
   std::string no_disk;
   if (!database.ok()) {
-    no_disk = absl::StrCat(database.status().message(), "; a short history is kept in memory until the daemon is restarted");
+    no_disk = absl::StrCat(database.status().message(),
+                           "; a short history is kept in memory until the daemon is restarted");
     spdlog::error("{}", no_disk);
     database = Database::InMemory(kMemoryOnlyBytes);
   }
   std::unique_ptr<History> history(new History(registry, *std::move(database), no_disk));
   registry.SetSaver([self = history.get()](const Jvm& jvm) { return self->SaveNow(jvm); });
-  calls.AddStreaming<v1::ExportBundleRequest>(std::bind_front(ExportBundle, std::ref(*history), std::cref(registry)));
+  calls.AddStreaming<v1::ExportBundleRequest>(
+      std::bind_front(ExportBundle, std::ref(*history), std::cref(registry)));
   {
     const absl::MutexLock lock(&history->mutex_);
     history->RestoreAll();
@@ -72,7 +81,8 @@ absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& opt
 void History::RestoreAll() {
   std::vector<int64_t> keys;
   int64_t heard = 0;
-  for (Sqlite::Cursor row = database_->reader().Query("SELECT key, heard FROM jvms ORDER BY key"); row.Next();) {
+  for (Sqlite::Cursor row = database_->reader().Query("SELECT key, heard FROM jvms ORDER BY key");
+       row.Next();) {
     keys.push_back(last_key_ = row.Number(0));
     heard = std::max(heard, row.Number(1));
   }
@@ -82,7 +92,8 @@ void History::RestoreAll() {
       std::unique_ptr<StoredJvm> stored = StoredJvm::Restore(database_, key, registry_.clock());
       if (registry_.AdmitRestored(stored->jvm())) stored_[stored->jvm().get()] = std::move(stored);
     } catch (const ArchiveError& error) {
-      spdlog::error("JVM number {} of the history is left as it is, and not served: {}", key, error.what());
+      spdlog::error("JVM number {} of the history is left as it is, and not served: {}", key,
+                    error.what());
     }
   }
 }
@@ -99,7 +110,8 @@ std::string History::Save(const std::shared_ptr<Jvm>& jvm) {
   try {
     StoredFor(jvm).Save(Seconds());
   } catch (const ArchiveError& error) {
-    return jvm->history_fault = absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
+    return jvm->history_fault =
+               absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
   }
   jvm->history_fault = no_disk_;
   lock.Release();
@@ -116,7 +128,8 @@ absl::Status History::SaveNow(const Jvm& jvm) {
   const absl::MutexLock lock(&mutex_);
   for (const std::shared_ptr<Jvm>& known : registry_.List()) {
     if (known.get() != &jvm) continue;
-    if (const std::string fault = Save(known); !fault.empty()) return absl::FailedPreconditionError("history: " + fault);
+    if (const std::string fault = Save(known); !fault.empty())
+      return absl::FailedPreconditionError("history: " + fault);
   }
   try {
     database_->Sync();
@@ -157,7 +170,8 @@ void History::Tick() {
     if (fault == no_disk_) fault = absl::StrCat("old data cannot be deleted: ", error.what());
   }
   const absl::MutexLock fault_lock(&fault_mutex_);
-  if (fault != fault_) spdlog::warn("history: {}", fault.empty() ? "it is being saved again" : fault);
+  if (fault != fault_)
+    spdlog::warn("history: {}", fault.empty() ? "it is being saved again" : fault);
   fault_ = fault;
 }
 
@@ -176,7 +190,8 @@ void History::Expire() {
 
 void History::MakeRoom() {
   if (database_->Fullness() <= kFull) return;
-  for (Expire(); database_->Fullness() > kFull && pressure_ < kHighestPressure; Expire()) ++pressure_;
+  for (Expire(); database_->Fullness() > kFull && pressure_ < kHighestPressure; Expire())
+    ++pressure_;
 }
 
 std::string History::fault() const {
@@ -184,10 +199,12 @@ std::string History::fault() const {
   return fault_;
 }
 
-absl::StatusOr<std::string> History::Bundle(const std::shared_ptr<Jvm>& jvm, Interval range, size_t max_bytes) {
+absl::StatusOr<std::string> History::Bundle(const std::shared_ptr<Jvm>& jvm, Interval range,
+                                            size_t max_bytes) {
   const absl::MutexLock lock(&mutex_);
   const absl::MutexLock jvm_lock(&jvm->mutex);
-  if (jvm->bundle_number != 0) return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
+  if (jvm->bundle_number != 0)
+    return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
   try {
     return MakeBundle(StoredFor(jvm), range, max_bytes);
   } catch (const ArchiveError& error) {

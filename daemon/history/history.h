@@ -29,9 +29,10 @@ struct HistoryOptions {
 
 class History {
  public:
-  // Restores the JVMs and adds the call ExportBundle, before any agent or client can connect. A disk
-  // that cannot be used is a fault and no error.
-  static absl::StatusOr<std::unique_ptr<History>> Open(const HistoryOptions& options, Registry& registry, Calls& calls);
+  // Restores the JVMs and adds the call ExportBundle, before any agent or client can connect. A
+  // disk that cannot be used is a fault and no error.
+  static absl::StatusOr<std::unique_ptr<History>> Open(const HistoryOptions& options,
+                                                       Registry& registry, Calls& calls);
   ~History();
 
   // Saves what is new and deletes what is old. To be called about once a second.
@@ -39,7 +40,8 @@ class History {
   // Why the history is not reaching the disk; empty if it is.
   std::string fault() const;
   // `range` is on the JVM's clock.
-  absl::StatusOr<std::string> Bundle(const std::shared_ptr<Jvm>& jvm, Interval range, size_t max_bytes);
+  absl::StatusOr<std::string> Bundle(const std::shared_ptr<Jvm>& jvm, Interval range,
+                                     size_t max_bytes);
 
  private:
   History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk);

@@ -20,8 +20,13 @@ constexpr size_t kMaxAutomaticBundleBytes = 8 << 20;
 
 }  // namespace
 
-Recorder::Recorder(History& history, const Registry& registry, const Calls& calls, std::string export_dir)
-    : history_(history), registry_(registry), calls_(calls), export_dir_(std::move(export_dir)), thread_([this] {
+Recorder::Recorder(History& history, const Registry& registry, const Calls& calls,
+                   std::string export_dir)
+    : history_(history),
+      registry_(registry),
+      calls_(calls),
+      export_dir_(std::move(export_dir)),
+      thread_([this] {
         while (!stopping_.WaitForNotificationWithTimeout(absl::Seconds(1))) Step(false);
       }) {}
 
@@ -41,22 +46,26 @@ void Recorder::Step(bool is_last) {
     lock.Release();
     reported.insert(jvm->identity().id());
     if (!runs && reported_.contains(jvm->identity().id())) continue;
-    LogPostMortem(*jvm, runs ? "daemon stopping" : "jvm ended", export_dir_.empty() ? "" : WriteBundle(jvm));
+    LogPostMortem(*jvm, runs ? "daemon stopping" : "jvm ended",
+                  export_dir_.empty() ? "" : WriteBundle(jvm));
   }
   reported_ = std::move(reported);
 }
 
-void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion, const std::string& bundle_path) const {
+void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion,
+                             const std::string& bundle_path) const {
   v1::DiagnoseRequest request;
   request.set_jvm(jvm.identity().id());
-  *request.mutable_range()->mutable_since() = google::protobuf::util::TimeUtil::SecondsToTimestamp(absl::ToUnixSeconds(absl::Now()) - 300);
+  *request.mutable_range()->mutable_since() =
+      google::protobuf::util::TimeUtil::SecondsToTimestamp(absl::ToUnixSeconds(absl::Now()) - 300);
   v1::PostMortem post_mortem;
   post_mortem.set_occasion(occasion);
   post_mortem.set_bundle(bundle_path);
   absl::Status status = calls_.Call(request, *post_mortem.mutable_diagnosis());
   std::string json;
   if (!status.ok() || !google::protobuf::util::MessageToJsonString(post_mortem, &json).ok())
-    return spdlog::warn("no post-mortem of JVM {}: {}", jvm.identity().id(), std::string(status.message()));
+    return spdlog::warn("no post-mortem of JVM {}: {}", jvm.identity().id(),
+                        std::string(status.message()));
   // Without the log's prefix, so that collectors take the line as JSON.
   json += '\n';
   std::fwrite(json.data(), 1, json.size(), stderr);
@@ -67,16 +76,21 @@ std::string Recorder::WriteBundle(const std::shared_ptr<Jvm>& jvm) const {
   const int64_t now_ns = jvm->now_ns();
   lock.Release();
   absl::StatusOr<std::string> bundle = absl::ResourceExhaustedError("");
-  for (int64_t length_ns = now_ns - jvm->start_ns() + kSecondNs; absl::IsResourceExhausted(bundle.status()) && length_ns >= kSecondNs; length_ns /= 4)
+  for (int64_t length_ns = now_ns - jvm->start_ns() + kSecondNs;
+       absl::IsResourceExhausted(bundle.status()) && length_ns >= kSecondNs; length_ns /= 4)
     bundle = history_.Bundle(jvm, {now_ns - length_ns, INT64_MAX}, kMaxAutomaticBundleBytes);
 
-  const std::string path = std::filesystem::path(export_dir_) / BundleName(jvm->identity().name(), jvm->identity().id());
+  const std::string path =
+      std::filesystem::path(export_dir_) / BundleName(jvm->identity().name(), jvm->identity().id());
   std::error_code error;
   std::filesystem::create_directories(export_dir_, error);
   // Whoever collects the files never sees half of one.
   const std::string part = path + ".part";
-  if (bundle.ok() && (std::ofstream(part, std::ios::binary) << *bundle << std::flush) && rename(part.c_str(), path.c_str()) == 0) return path;
-  spdlog::error("cannot write {}: {}", path, bundle.ok() ? std::strerror(errno) : std::string(bundle.status().message()));
+  if (bundle.ok() && (std::ofstream(part, std::ios::binary) << *bundle << std::flush) &&
+      rename(part.c_str(), path.c_str()) == 0)
+    return path;
+  spdlog::error("cannot write {}: {}", path,
+                bundle.ok() ? std::strerror(errno) : std::string(bundle.status().message()));
   unlink(part.c_str());
   return "";
 }

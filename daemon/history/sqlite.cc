@@ -14,15 +14,17 @@ Sqlite::Cursor::Cursor(Sqlite& connection, const char* sql) : lock_(connection.m
   auto& kept = connection.statements_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
   if (kept == nullptr) {
     sqlite3_stmt* statement = nullptr;
-    CheckResult(connection.handle(), sqlite3_prepare_v2(connection.handle(), sql, -1, &statement, nullptr));
+    CheckResult(connection.handle(),
+                sqlite3_prepare_v2(connection.handle(), sql, -1, &statement, nullptr));
     kept.reset(statement);
   }
   statement_.reset(kept.get());
 }
 
 void Sqlite::Cursor::Bind(int index, std::string_view bytes) {
-  CheckResult(sqlite3_db_handle(statement_.get()),
-              sqlite3_bind_blob64(statement_.get(), index, bytes.data(), bytes.size(), SQLITE_TRANSIENT));
+  CheckResult(
+      sqlite3_db_handle(statement_.get()),
+      sqlite3_bind_blob64(statement_.get(), index, bytes.data(), bytes.size(), SQLITE_TRANSIENT));
 }
 
 bool Sqlite::Cursor::Next() {
@@ -38,7 +40,9 @@ std::string_view Sqlite::Cursor::Bytes(int column) const {
 
 Sqlite::Sqlite(const std::string& path) {
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result =
+      sqlite3_open_v2(path.c_str(), &handle,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   CheckResult(handle, result);
   sqlite3_busy_timeout(handle, 2000);

@@ -1,5 +1,5 @@
-// Ties one JVM to its rows in a database. Calls need the JVM's mutex, and throw ArchiveError. `clock`
-// is the history's own, in seconds.
+// Ties one JVM to its rows in a database. Calls need the JVM's mutex, and throw ArchiveError.
+// `clock` is the history's own, in seconds.
 #pragma once
 
 #include <memory>
@@ -13,9 +13,11 @@ namespace jvmtap::daemon {
 class StoredJvm {
  public:
   // One that has no rows yet.
-  StoredJvm(std::shared_ptr<Database> database, int64_t key, std::shared_ptr<Jvm> jvm, int64_t kept_since = 0);
+  StoredJvm(std::shared_ptr<Database> database, int64_t key, std::shared_ptr<Jvm> jvm,
+            int64_t kept_since = 0);
   // Makes the JVM from its rows.
-  static std::unique_ptr<StoredJvm> Restore(const std::shared_ptr<Database>& database, int64_t key, const Clock& daemon_clock);
+  static std::unique_ptr<StoredJvm> Restore(const std::shared_ptr<Database>& database, int64_t key,
+                                            const Clock& daemon_clock);
   // Without any JVM's mutex.
   static void Delete(Database& database, int64_t key);
 

@@ -41,7 +41,8 @@ void RuntimeFields::Apply(const wire::v1::AgentFrame& frame, Jvm& jvm) {
       jvm.counters.SetOwn("threads." + absl::AsciiStrToLower(state), count);
   }
   ApplyLog(frame, jvm);
-  for (const wire::v1::GcSnapshots& snapshots : frame.gc_snapshots()) ApplyGcSnapshots(snapshots, jvm);
+  for (const wire::v1::GcSnapshots& snapshots : frame.gc_snapshots())
+    ApplyGcSnapshots(snapshots, jvm);
   if (frame.has_open_waits()) {
     ApplyTotals(jvm);
     jvm.counters.Record(jvm.now_ns());
@@ -62,7 +63,8 @@ void RuntimeFields::ApplyTotals(Jvm& jvm) {
   if (ages.empty()) return;
   for (int age = 1; age <= 15; ++age) {
     const auto found = std::ranges::find(ages, age, &v1::Age::age);
-    jvm.counters.SetOwn(absl::StrFormat("gc.age.%02d_bytes", age), found != ages.end() ? found->bytes() : 0);
+    jvm.counters.SetOwn(absl::StrFormat("gc.age.%02d_bytes", age),
+                        found != ages.end() ? found->bytes() : 0);
   }
 }
 

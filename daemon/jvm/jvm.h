@@ -42,7 +42,8 @@ class Jvm {
   Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock);
 
   // As an earlier daemon saved it, without subjects and documents. Throws ArchiveError.
-  static std::shared_ptr<Jvm> Restore(const store::v1::JvmState& state, Clock clock, int64_t wall_now_ns);
+  static std::shared_ptr<Jvm> Restore(const store::v1::JvmState& state, Clock clock,
+                                      int64_t wall_now_ns);
 
   // These need no lock.
   const v1::Jvm& identity() const { return identity_; }

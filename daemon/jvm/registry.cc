@@ -90,7 +90,9 @@ bool Registry::AdmitRestored(const std::shared_ptr<Jvm>& jvm) {
 
 bool Registry::Forget(const Jvm& jvm) {
   const absl::MutexLock lock(&mutex_);
-  return std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& known) { return known.get() == &jvm && !Connected(jvm); }) != 0;
+  return std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& known) {
+           return known.get() == &jvm && !Connected(jvm);
+         }) != 0;
 }
 
 bool Registry::ReleaseMemory() {
@@ -106,7 +108,9 @@ bool Registry::ReleaseMemory() {
 }
 
 std::shared_ptr<Jvm> Registry::WithId(const std::string& id) const {
-  const auto found = std::ranges::find(jvms_, id, [](const std::shared_ptr<Jvm>& jvm) -> const std::string& { return jvm->identity().id(); });
+  const auto found = std::ranges::find(
+      jvms_, id,
+      [](const std::shared_ptr<Jvm>& jvm) -> const std::string& { return jvm->identity().id(); });
   return found != jvms_.end() ? *found : nullptr;
 }
 
@@ -125,14 +129,16 @@ void Registry::ForgetOldest() {
     const absl::MutexLock lock(&jvm.mutex);
     // One that still ran when the last daemon stopped may be about to connect again.
     const bool may_return = jvm.is_restored() && jvm.AgeNs(jvm.now_ns()) < 600 * kSecondNs;
-    return !jvm.connected() && !may_return && jvm.bundle_number == 0 && jvm.documents.WithPrefix(Documents::kKept).empty();
+    return !jvm.connected() && !may_return && jvm.bundle_number == 0 &&
+           jvm.documents.WithPrefix(Documents::kKept).empty();
   });
   if (ended.size() < kMaxEnded) return;
   std::map<std::string, int> runs;
   for (const std::shared_ptr<Jvm>& jvm : ended) ++runs[jvm->identity().name()];
   std::erase(jvms_, std::ranges::max(ended, {}, [&](const std::shared_ptr<Jvm>& jvm) {
                const absl::MutexLock lock(&jvm->mutex);
-               return std::tuple(!jvm->has_agent(), runs[jvm->identity().name()], jvm->AgeNs(jvm->now_ns()));
+               return std::tuple(!jvm->has_agent(), runs[jvm->identity().name()],
+                                 jvm->AgeNs(jvm->now_ns()));
              }));
 }
 

@@ -4,17 +4,21 @@
 
 namespace jvmtap::daemon {
 
-std::array<Archived*, Jvm::kSubjects> Jvm::subjects() { return {&counters, &safepoints, &gc, &waits, &other_waits}; }
+std::array<Archived*, Jvm::kSubjects> Jvm::subjects() {
+  return {&counters, &safepoints, &gc, &waits, &other_waits};
+}
 
 store::v1::JvmState Jvm::Save() {
   if (!is_restored()) {
     v1::ListDeadlocksResponse deadlocks;
-    for (v1::Deadlock& deadlock : wait_graph.Deadlocks(waits)) *deadlocks.add_deadlocks() = std::move(deadlock);
+    for (v1::Deadlock& deadlock : wait_graph.Deadlocks(waits))
+      *deadlocks.add_deadlocks() = std::move(deadlock);
     documents.Put(kDeadlocksDocument, deadlocks.SerializeAsString());
   }
   if (std::exchange(saved_threads_ns_, threads.time_ns()) != threads.time_ns()) {
     v1::ListThreadsResponse list;
-    for (v1::Thread& thread : threads.Describe(wait_graph, false)) *list.add_threads() = std::move(thread);
+    for (v1::Thread& thread : threads.Describe(wait_graph, false))
+      *list.add_threads() = std::move(thread);
     documents.Put(kThreadsDocument, list.SerializeAsString());
   }
 
@@ -26,7 +30,8 @@ store::v1::JvmState Jvm::Save() {
   state.set_wall_offset_ns(wall_offset_ns_);
   state.set_exited(exited_);
   state.set_unwatched(connected() || unwatched_);
-  for (const wire::v1::Feature feature : features) (*state.mutable_features())[feature] = Unavailable(feature);
+  for (const wire::v1::Feature feature : features)
+    (*state.mutable_features())[feature] = Unavailable(feature);
   *state.mutable_events() = events;
   state.mutable_statistics()->Assign(statistics.begin(), statistics.end());
   state.set_log_gaps(log_gaps);
@@ -37,11 +42,14 @@ store::v1::JvmState Jvm::Save() {
   return state;
 }
 
-std::shared_ptr<Jvm> Jvm::Restore(const store::v1::JvmState& state, Clock clock, int64_t wall_now_ns) {
+std::shared_ptr<Jvm> Jvm::Restore(const store::v1::JvmState& state, Clock clock,
+                                  int64_t wall_now_ns) {
   constexpr int64_t kLatestNs = INT64_MAX / 2;
-  CheckStored(state.start_ns() >= 0 && state.start_ns() <= state.now_ns() && state.now_ns() <= kLatestNs &&
-              state.wall_offset_ns() >= -state.now_ns() && state.wall_offset_ns() <= kLatestNs - state.now_ns());
-  auto jvm = std::make_shared<Jvm>(state.identity(), state.start_ns(), state.pid_namespace(), std::move(clock));
+  CheckStored(state.start_ns() >= 0 && state.start_ns() <= state.now_ns() &&
+              state.now_ns() <= kLatestNs && state.wall_offset_ns() >= -state.now_ns() &&
+              state.wall_offset_ns() <= kLatestNs - state.now_ns());
+  auto jvm = std::make_shared<Jvm>(state.identity(), state.start_ns(), state.pid_namespace(),
+                                   std::move(clock));
   const int64_t wall_ns = state.now_ns() + state.wall_offset_ns();
   jvm->Heard(state.now_ns(), wall_ns);
   jvm->heard_at_ns_ -= std::max<int64_t>(0, wall_now_ns - wall_ns);

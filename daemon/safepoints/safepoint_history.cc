@@ -42,7 +42,8 @@ SafepointSums SafepointHistory::Decode(const Row& row) const {
   const auto stored = ParseStored<store::v1::Safepoints>(row.data);
   SafepointSums sums{{}, {stored.worst().begin(), stored.worst().end()}};
   TallyReader tallies(stored.tallies());
-  for (const std::string& name : stored.operations()) sums.operations[name] = {tallies.Next(), tallies.Next()};
+  for (const std::string& name : stored.operations())
+    sums.operations[name] = {tallies.Next(), tallies.Next()};
   return sums;
 }
 
@@ -58,13 +59,12 @@ bool SafepointHistory::AddLine(int64_t time_ns, const std::string& text) {
   int64_t reach_ns = 0;
   int64_t stopped_fraction = 0;
   int64_t reach_fraction = 0;
-  if (RE2::PartialMatch(text, kStopped, &stopped_ns, &stopped_fraction,
-                        &reach_ns, &reach_fraction)) {
+  if (RE2::PartialMatch(text, kStopped, &stopped_ns, &stopped_fraction, &reach_ns,
+                        &reach_fraction)) {
     operation = entered_.empty() ? "[unknown]" : std::exchange(entered_, "");
     stopped_ns = stopped_ns * kSecondNs + stopped_fraction * 100;
     reach_ns = reach_ns * kSecondNs + reach_fraction * 100;
-  } else if (!RE2::PartialMatch(text, kOneLine, &operation, &reach_ns,
-                                &stopped_ns)) {
+  } else if (!RE2::PartialMatch(text, kOneLine, &operation, &reach_ns, &stopped_ns)) {
     return RE2::PartialMatch(text, kEntering, &entered_) || text.starts_with("Leaving safepoint") ||
            text.starts_with("Application time");
   }

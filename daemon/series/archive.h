@@ -24,7 +24,9 @@ struct Seconds {
 inline constexpr int kTopLevel = 7;
 constexpr int64_t WidthAt(int level) { return int64_t{1} << (3 * level); }
 constexpr int64_t FloorAt(int level, int64_t second) { return second & -WidthAt(level); }
-constexpr int64_t CeilAt(int level, int64_t second) { return FloorAt(level, second + WidthAt(level) - 1); }
+constexpr int64_t CeilAt(int level, int64_t second) {
+  return FloorAt(level, second + WidthAt(level) - 1);
+}
 // Past every JVM's life, and aligned at every level.
 inline constexpr int64_t kForever = int64_t{1} << 60;
 
@@ -51,10 +53,11 @@ class Archive {
   virtual int64_t kept_since() const = 0;
   // To the edges of any rows that cannot be split.
   virtual Seconds Widen(Seconds range) const = 0;
-  // Visits rows that together hold exactly what is saved of a widened range: as few as possible, but
-  // none above `max_level` where finer ones exist. They come in a few runs, each newest first, and
-  // returning false skips the rest of a run.
-  virtual void Read(Seconds range, int max_level, absl::FunctionRef<bool(const Row&)> visit) const = 0;
+  // Visits rows that together hold exactly what is saved of a widened range: as few as possible,
+  // but none above `max_level` where finer ones exist. They come in a few runs, each newest first,
+  // and returning false skips the rest of a run.
+  virtual void Read(Seconds range, int max_level,
+                    absl::FunctionRef<bool(const Row&)> visit) const = 0;
   // All that has been added to a dictionary, in order.
   virtual std::string Dictionary(int64_t number) const = 0;
 };

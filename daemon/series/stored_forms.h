@@ -43,7 +43,8 @@ void AppendTally(const Tally& tally, store::v1::Tallies& tallies);
 
 class TallyReader {
  public:
-  explicit TallyReader(const store::v1::Tallies& tallies) : integers_(tallies.integers()), reals_(tallies.reals()) {}
+  explicit TallyReader(const store::v1::Tallies& tallies)
+      : integers_(tallies.integers()), reals_(tallies.reals()) {}
   Tally Next();
 
  private:

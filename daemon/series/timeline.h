@@ -1,5 +1,5 @@
-// Buckets of time from a JVM's start to now: those in the archive, and those that are not saved yet.
-// A bucket starts as one second. When too many are unsaved they are merged, the older the more
+// Buckets of time from a JVM's start to now: those in the archive, and those that are not saved
+// yet. A bucket starts as one second. When too many are unsaved they are merged, the older the more
 // readily, so nothing is lost but resolution. `Contents` has `void Absorb(Contents&& other)`.
 // Not thread-safe.
 #pragma once
@@ -44,23 +44,31 @@ class Timeline : public Archived {
   }
   int64_t now_ns() const { return now_ns_; }
 
-  // The whole buckets that overlap a range. They may end after now, and are zeros if there are none.
+  // The whole buckets that overlap a range. They may end after now, and are zeros if there are
+  // none.
   Interval Buckets(Interval range) const {
-    if (range.since_ns >= ToNs(SecondOf(now_ns_) + 1) || range.until_ns <= ToNs(kept_since())) return {};
-    const Seconds seconds = Widen({std::max(SecondOf(range.since_ns), kept_since()), SecondOf(range.until_ns - 1) + 1});
-    return seconds.since < seconds.until ? Interval{ToNs(seconds.since), ToNs(seconds.until)} : Interval{};
+    if (range.since_ns >= ToNs(SecondOf(now_ns_) + 1) || range.until_ns <= ToNs(kept_since()))
+      return {};
+    const Seconds seconds =
+        Widen({std::max(SecondOf(range.since_ns), kept_since()), SecondOf(range.until_ns - 1) + 1});
+    return seconds.since < seconds.until ? Interval{ToNs(seconds.since), ToNs(seconds.until)}
+                                         : Interval{};
   }
   // The part of them that has passed.
-  Interval Passed(Interval buckets) const { return {buckets.since_ns, std::min(buckets.until_ns, now_ns_)}; }
+  Interval Passed(Interval buckets) const {
+    return {buckets.since_ns, std::min(buckets.until_ns, now_ns_)};
+  }
 
   // Visits all that is in some buckets, in the manner of Archive::Read.
   void Read(Interval buckets, int max_level, absl::FunctionRef<bool(const Contents&)> visit) const {
     if (buckets.until_ns == 0) return;
-    const Seconds range{SecondOf(buckets.since_ns), buckets.until_ns > now_ns_ ? kForever : SecondOf(buckets.until_ns)};
+    const Seconds range{SecondOf(buckets.since_ns),
+                        buckets.until_ns > now_ns_ ? kForever : SecondOf(buckets.until_ns)};
     for (auto at = unsaved_.lower_bound(range.until); at != unsaved_.begin();) {
       if ((--at)->first < range.since || !visit(at->second)) break;
     }
-    if (archive_) archive_->Read(range, max_level, [&](const Row& row) { return visit(Decode(row)); });
+    if (archive_)
+      archive_->Read(range, max_level, [&](const Row& row) { return visit(Decode(row)); });
   }
   // The sum of all that.
   Contents Sum(Interval buckets) const {
@@ -75,7 +83,8 @@ class Timeline : public Archived {
   Seconds Widen(Seconds range) const override {
     for (Seconds before{-1, -1}; std::exchange(before, range) != range;) {
       if (const Bucket* first = Find(range.since)) range.since = FloorAt(first->level, range.since);
-      if (const Bucket* last = Find(range.until - 1)) range.until = CeilAt(last->level, range.until);
+      if (const Bucket* last = Find(range.until - 1))
+        range.until = CeilAt(last->level, range.until);
       if (archive_) range = archive_->Widen(range);
     }
     return range;
@@ -113,7 +122,8 @@ class Timeline : public Archived {
 
   // Valid until the next call. A time outside the JVM's life gets the nearest bucket.
   Bucket& At(int64_t time_ns) {
-    if (last_used_ != nullptr && time_ns >= last_used_->start_ns && time_ns < last_used_->end_ns) return *last_used_;
+    if (last_used_ != nullptr && time_ns >= last_used_->start_ns && time_ns < last_used_->end_ns)
+      return *last_used_;
     const int64_t second = SecondOf(time_ns);
     last_used_ = const_cast<Bucket*>(Find(second));
     if (last_used_ != nullptr) return *last_used_;
@@ -123,13 +133,15 @@ class Timeline : public Archived {
     return *(last_used_ = &Gather(level, second));
   }
 
-  // Replaces the bucket that is finest for its age by one of the next level. Returns false if hardly
-  // any are left.
+  // Replaces the bucket that is finest for its age by one of the next level. Returns false if
+  // hardly any are left.
   bool Coarsen() {
     const auto coarseness = [&](const std::pair<const int64_t, Bucket>& entry) {
       const int level = entry.second.level + 1;
-      return level > kTopLevel ? 1e30 : static_cast<double>(WidthAt(level)) /
-                                            static_cast<double>(SecondOf(now_ns_) + 1 - FloorAt(level, entry.first));
+      return level > kTopLevel
+                 ? 1e30
+                 : static_cast<double>(WidthAt(level)) /
+                       static_cast<double>(SecondOf(now_ns_) + 1 - FloorAt(level, entry.first));
     };
     if (unsaved_.size() <= 2) return false;
     const auto finest = std::ranges::min_element(unsaved_, {}, coarseness);
@@ -144,7 +156,9 @@ class Timeline : public Archived {
   std::map<int64_t, Bucket>& unsaved() { return unsaved_; }
 
  private:
-  int64_t SecondOf(int64_t time_ns) const { return (std::clamp(time_ns, start_ns_, now_ns_) - start_ns_) / kSecondNs; }
+  int64_t SecondOf(int64_t time_ns) const {
+    return (std::clamp(time_ns, start_ns_, now_ns_) - start_ns_) / kSecondNs;
+  }
   int64_t ToNs(int64_t second) const { return start_ns_ + second * kSecondNs; }
 
   const Bucket* Find(int64_t second) const {

@@ -13,8 +13,7 @@ absl::Status GetCounters(Jvm& jvm, const v1::GetCountersRequest& request,
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
   CounterReadings readings = jvm.counters.Read(*range, [&](const std::string& name) {
-    return request.globs().empty() ||
-           MatchesAny(request.globs(), name);
+    return request.globs().empty() || MatchesAny(request.globs(), name);
   });
   // jvmtap's own counters need no perf data, but must be asked for by name then.
   if (!jvm.counters.perf_data().ok() && (request.globs().empty() || readings.counters.empty())) {

@@ -22,7 +22,8 @@ absl::Status GetGc(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse&
   }
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
-  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(WithPauses(jvm, *range), std::min(PageEnd(request) + 1, kMaxPauses), jvm.ToWallNs(0));
+  const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(
+      WithPauses(jvm, *range), std::min(PageEnd(request) + 1, kMaxPauses), jvm.ToWallNs(0));
   const auto page = Page(pauses, request, reply);
   if (!page.ok()) return page.status();
   reply.mutable_pauses()->Assign(page->begin(), page->end());

@@ -11,8 +11,10 @@ namespace jvmtap::daemon {
 
 using google::protobuf::util::TimeUtil;
 
-bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs, const std::string& name) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs,
+                const std::string& name) {
+  return std::ranges::any_of(
+      globs, [&](const std::string& glob) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
 }
 
 v1::Feature DescribeFeature(const Jvm& jvm, wire::v1::Feature feature) {

@@ -25,8 +25,7 @@ absl::StatusOr<std::span<const T>> Page(const std::vector<T>& items, const Reque
     return absl::InvalidArgumentError("page_token is not the next_page_token of a reply");
   }
   first = std::min(first, items.size());
-  const size_t size =
-      std::min(PageSize(request), items.size() - first);
+  const size_t size = std::min(PageSize(request), items.size() - first);
   if (first + size < items.size()) reply.set_next_page_token(std::to_string(first + size));
   return std::span(items).subspan(first, size);
 }
@@ -39,7 +38,8 @@ size_t PageEnd(const Request& request) {
 }
 
 // By the shell's rules.
-bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs, const std::string& name);
+bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs,
+                const std::string& name);
 
 // These need the JVM's mutex.
 

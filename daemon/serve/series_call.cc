@@ -10,32 +10,38 @@ namespace {
 constexpr uint32_t kMaxPoints = 4000;
 
 // `scale` turns the numbers into the series' unit.
-void FillSeries(const std::vector<int64_t>& times_ns, const std::vector<std::optional<int64_t>>& numbers,
-                double scale, v1::Series& series) {
+void FillSeries(const std::vector<int64_t>& times_ns,
+                const std::vector<std::optional<int64_t>>& numbers, double scale,
+                v1::Series& series) {
   for (size_t i = 0; i < numbers.size(); ++i) {
     double value = NAN;
     if (numbers[i] && !series.is_rate()) {
       value = static_cast<double>(*numbers[i]);
     } else if (numbers[i] && i > 0 && numbers[i - 1]) {
-      value = (static_cast<double>(*numbers[i]) - static_cast<double>(*numbers[i - 1])) * kSecondNs /
-              static_cast<double>(times_ns[i] - times_ns[i - 1]);
+      value = (static_cast<double>(*numbers[i]) - static_cast<double>(*numbers[i - 1])) *
+              kSecondNs / static_cast<double>(times_ns[i] - times_ns[i - 1]);
     }
     series.add_values(value * scale);
   }
 }
 
-absl::Status GetSeries(Jvm& jvm, const v1::GetSeriesRequest& request, v1::GetSeriesResponse& reply) {
-  if (request.globs().empty()) return absl::InvalidArgumentError("name at least one counter or pattern");
-  if (request.points() > kMaxPoints) return absl::InvalidArgumentError("a series has at most 4,000 points");
+absl::Status GetSeries(Jvm& jvm, const v1::GetSeriesRequest& request,
+                       v1::GetSeriesResponse& reply) {
+  if (request.globs().empty())
+    return absl::InvalidArgumentError("name at least one counter or pattern");
+  if (request.points() > kMaxPoints)
+    return absl::InvalidArgumentError("a series has at most 4,000 points");
   const absl::MutexLock lock(&jvm.mutex);
   const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
   if (!range.ok()) return range.status();
   const auto wanted = [&](const std::string& name) { return MatchesAny(request.globs(), name); };
-  const CounterSeries found = jvm.counters.Series(*range, request.points() != 0 ? request.points() : 300, wanted);
+  const CounterSeries found =
+      jvm.counters.Series(*range, request.points() != 0 ? request.points() : 300, wanted);
   const CounterReadings now = jvm.counters.Read({INT64_MAX, INT64_MAX}, wanted);
 
   *reply.mutable_jvm() = jvm.Describe();
-  for (const int64_t time_ns : found.times_ns) reply.add_times_ms(jvm.ToWallNs(time_ns) / 1'000'000);
+  for (const int64_t time_ns : found.times_ns)
+    reply.add_times_ms(jvm.ToWallNs(time_ns) / 1'000'000);
   for (const auto& [name, numbers] : found.numbers) {
     const v1::Counter* counter = now.Find(name);
     if (counter == nullptr) continue;
@@ -44,8 +50,10 @@ absl::Status GetSeries(Jvm& jvm, const v1::GetSeriesRequest& request, v1::GetSer
     series.set_unit(counter->has_ns() ? v1::COUNTER_UNIT_NANOSECONDS : counter->unit());
     series.set_is_rate(counter->variability() == v1::VARIABILITY_MONOTONIC);
     const bool is_scaled = counter->has_ns() && counter->number() != 0;
-    FillSeries(found.times_ns, numbers,
-               is_scaled ? static_cast<double>(counter->ns()) / static_cast<double>(counter->number()) : 1, series);
+    FillSeries(
+        found.times_ns, numbers,
+        is_scaled ? static_cast<double>(counter->ns()) / static_cast<double>(counter->number()) : 1,
+        series);
   }
   return absl::OkStatus();
 }

@@ -13,7 +13,8 @@ absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool wi
   if (jvm.threads.time_ns() == 0) {
     const std::string* saved = jvm.documents.Find(Jvm::kThreadsDocument);
     if (saved == nullptr || jvm.connected())
-      return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS, absl::UnavailableError("none has arrived yet"));
+      return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS,
+                    absl::UnavailableError("none has arrived yet"));
     const auto list = ParseStored<v1::ListThreadsResponse>(*saved);
     threads.assign(list.threads().begin(), list.threads().end());
   }
@@ -21,8 +22,8 @@ absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool wi
   if (!page.ok()) return page.status();
   reply.mutable_threads()->Assign(page->begin(), page->end());
   *reply.mutable_jvm() = jvm.Describe();
-  *reply.mutable_age() =
-      google::protobuf::util::TimeUtil::NanosecondsToDuration(jvm.AgeNs(jvm.threads.time_ns() != 0 ? jvm.threads.time_ns() : jvm.now_ns()));
+  *reply.mutable_age() = google::protobuf::util::TimeUtil::NanosecondsToDuration(
+      jvm.AgeNs(jvm.threads.time_ns() != 0 ? jvm.threads.time_ns() : jvm.now_ns()));
   return absl::OkStatus();
 }
 
@@ -46,7 +47,8 @@ absl::Status ListDeadlocks(Jvm& jvm, const v1::ListDeadlocksRequest& request,
   if (!jvm.Unavailable(wire::v1::FEATURE_LOCK_OWNERS).empty())
     return NoData(jvm, "deadlock detection", wire::v1::FEATURE_LOCK_OWNERS, {});
   std::vector<v1::Deadlock> deadlocks = jvm.wait_graph.Deadlocks(jvm.waits);
-  if (const std::string* saved = jvm.documents.Find(Jvm::kDeadlocksDocument); saved != nullptr && jvm.is_restored()) {
+  if (const std::string* saved = jvm.documents.Find(Jvm::kDeadlocksDocument);
+      saved != nullptr && jvm.is_restored()) {
     const auto list = ParseStored<v1::ListDeadlocksResponse>(*saved);
     deadlocks.assign(list.deadlocks().begin(), list.deadlocks().end());
   }

@@ -16,8 +16,8 @@ cc_library(
     tags = ["manual"],
     deps = [
         ":measure",
-        "//test/history:simulated_daemon",
         "//proto:api",
+        "//test/history:simulated_daemon",
         "@system//:absl",
         "@system//:re2",
     ],

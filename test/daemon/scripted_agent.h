@@ -32,8 +32,11 @@ struct ScriptedWait {
 
 class ScriptedAgent {
  public:
-  explicit ScriptedAgent(Registry& registry, int id = 'a', const std::string& name = "app", int64_t now_ns = 0)
-      : stream_(registry, [](const wire::v1::DaemonFrame&) {}, true), id_(16, static_cast<char>(id)) {
+  explicit ScriptedAgent(Registry& registry, int id = 'a', const std::string& name = "app",
+                         int64_t now_ns = 0)
+      : stream_(
+            registry, [](const wire::v1::DaemonFrame&) {}, true),
+        id_(16, static_cast<char>(id)) {
     id_.back() = static_cast<char>(id >> 8);
     wire::v1::Hello& hello = *frame.mutable_hello();
     hello.set_protocol_version(wire::v1::LIMIT_PROTOCOL_VERSION);
@@ -77,10 +80,12 @@ class ScriptedAgent {
   }
   void YoungPause(int64_t end_ns, int64_t microseconds) {
     const std::string time = "[" + std::to_string(kStartNs + end_ns) + "ns]";
-    absl::StrAppendFormat(frame.mutable_log(),
-                          "%s[gc] GC(%d) Pause Young (Normal) (G1 Evacuation Pause) 30M->10M(64M) %d.%03dms\n"
-                          "%s[safepoint] Safepoint \"G1CollectForAllocation\", Time since last: 1 ns, Reaching safepoint: 1000 ns, Total: %d ns\n",
-                          time, collections_++, microseconds / 1000, microseconds % 1000, time, microseconds * 1000);
+    absl::StrAppendFormat(
+        frame.mutable_log(),
+        "%s[gc] GC(%d) Pause Young (Normal) (G1 Evacuation Pause) 30M->10M(64M) %d.%03dms\n"
+        "%s[safepoint] Safepoint \"G1CollectForAllocation\", Time since last: 1 ns, Reaching "
+        "safepoint: 1000 ns, Total: %d ns\n",
+        time, collections_++, microseconds / 1000, microseconds % 1000, time, microseconds * 1000);
   }
   void Gauge(const std::string& name, int64_t value) {
     wire::v1::Statistic& gauge = *frame.add_gauges();

@@ -73,10 +73,8 @@ TEST_P(Counters, AreUnavailableWithoutPerfDataAndTheRestWorks) {
   const Outcome counters = rig.Cli({"counters"});
   EXPECT_EQ(counters.exit_status, 1);
   EXPECT_THAT(counters.err, HasSubstr("-XX:-UsePerfData"));
-  EXPECT_THAT(
-      rig.Cli({"memory"}).err,
-      HasSubstr(
-          "start the JVM with -XX:NativeMemoryTracking=summary"));
+  EXPECT_THAT(rig.Cli({"memory"}).err,
+              HasSubstr("start the JVM with -XX:NativeMemoryTracking=summary"));
 }
 
 TEST_P(Counters, OfOurOwnAgreeWithTheBeansAndTheKernel) {

@@ -13,7 +13,10 @@ namespace {
 using testing::HasSubstr;
 
 Interval SinceStart(const v1::TimeRange& range) {
-  const auto convert = [](const auto& time) { return google::protobuf::util::TimeUtil::TimestampToNanoseconds(time) - kWallStartSeconds * kSecondNs; };
+  const auto convert = [](const auto& time) {
+    return google::protobuf::util::TimeUtil::TimestampToNanoseconds(time) -
+           kWallStartSeconds * kSecondNs;
+  };
   return {convert(range.since()), convert(range.until())};
 }
 
@@ -25,15 +28,21 @@ class Recorded : public testing::Test {
     daemon.reset();
     daemon.emplace(options);
   }
-  void Connect() { agent.emplace(daemon->registry, 'a', "app", second == 0 ? 0 : second * kSecondNs - 1); }
+  void Connect() {
+    agent.emplace(daemon->registry, 'a', "app", second == 0 ? 0 : second * kSecondNs - 1);
+  }
 
   void Play(int64_t seconds, int waits_per_second = 3, int stacks = 20) {
     for (const int64_t end = second + seconds; second < end; ++second) {
       for (int i = 0; i < waits_per_second; ++i) {
-        const int64_t end_ns = second * kSecondNs + static_cast<int64_t>(random() % (kSecondNs - 2));
+        const int64_t end_ns =
+            second * kSecondNs + static_cast<int64_t>(random() % (kSecondNs - 2));
         const int64_t longest_ns = random() % 200 == 0 ? 100 * kSecondNs : 50 * kMs;
-        const int64_t duration_ns = static_cast<int64_t>(random() % std::min(longest_ns, end_ns + 1));
-        waits.push_back({static_cast<int64_t>(1 + random() % (10 * waits_per_second)), end_ns - duration_ns, duration_ns, "app/Shop.m" + std::to_string(random() % stacks)});
+        const int64_t duration_ns =
+            static_cast<int64_t>(random() % std::min(longest_ns, end_ns + 1));
+        waits.push_back({static_cast<int64_t>(1 + random() % (10 * waits_per_second)),
+                         end_ns - duration_ns, duration_ns,
+                         "app/Shop.m" + std::to_string(random() % stacks)});
         agent->Ended(waits.back());
       }
       pauses.emplace_back(second * kSecondNs + 500 * kMs, 1 + random() % 20'000);
@@ -56,11 +65,14 @@ class Recorded : public testing::Test {
     int64_t total_ns = 0;
     for (const ScriptedWait& wait : waits) {
       const int64_t end_ns = wait.start_ns + wait.duration_ns;
-      total_ns += std::max<int64_t>(0, std::min(end_ns, covered.until_ns) - std::max(wait.start_ns, covered.since_ns));
-      if (end_ns >= covered.since_ns && end_ns < covered.until_ns) durations.push_back(wait.duration_ns);
+      total_ns += std::max<int64_t>(
+          0, std::min(end_ns, covered.until_ns) - std::max(wait.start_ns, covered.since_ns));
+      if (end_ns >= covered.since_ns && end_ns < covered.until_ns)
+        durations.push_back(wait.duration_ns);
     }
     std::ranges::sort(durations);
-    EXPECT_EQ(std::tuple(locks.total().count(), locks.total().max_ns()), std::tuple(std::ssize(durations), durations.back()));
+    EXPECT_EQ(std::tuple(locks.total().count(), locks.total().max_ns()),
+              std::tuple(std::ssize(durations), durations.back()));
     // A bundle ends a nanosecond before its last bucket does.
     EXPECT_NEAR(locks.total().total_ns(), total_ns, 5);
     const auto median = static_cast<double>(durations[(durations.size() - 1) / 2]);
@@ -71,12 +83,14 @@ class Recorded : public testing::Test {
     const auto paused_ns = [&](const v1::TimeRange& range) {
       const Interval within = SinceStart(range);
       int64_t ns = 0;
-      for (const auto& [end_ns, microseconds] : pauses) ns += end_ns >= within.since_ns && end_ns < within.until_ns ? microseconds * 1000 : 0;
+      for (const auto& [end_ns, microseconds] : pauses)
+        ns += end_ns >= within.since_ns && end_ns < within.until_ns ? microseconds * 1000 : 0;
       return ns;
     };
     const auto gc = daemon->Ask<v1::GetGcResponse>(v1::GetGcRequest(), since, until);
     EXPECT_EQ(gc.total().total_ns(), paused_ns(gc.range()));
-    const auto safepoints = daemon->Ask<v1::GetSafepointsResponse>(v1::GetSafepointsRequest(), since, until);
+    const auto safepoints =
+        daemon->Ask<v1::GetSafepointsResponse>(v1::GetSafepointsRequest(), since, until);
     EXPECT_EQ(safepoints.operations(0).stopped().total_ns(), paused_ns(safepoints.range()));
 
     v1::GetCountersRequest counter;
@@ -101,7 +115,12 @@ class Recorded : public testing::Test {
 
   std::string Export(int64_t since = 0, int64_t until = 1'000'000) {
     const std::string path = scratch.path() + "/a.jvmtap";
-    std::ofstream(path) << daemon->history->Bundle(daemon->registry.List()[0], {kStartNs + since * kSecondNs, kStartNs + until * kSecondNs}, 1 << 20).value();
+    std::ofstream(path) << daemon->history
+                               ->Bundle(
+                                   daemon->registry.List()[0],
+                                   {kStartNs + since * kSecondNs, kStartNs + until * kSecondNs},
+                                   1 << 20)
+                               .value();
     return path;
   }
   std::string WhyNotOpened(const HistoryOptions& other) {
@@ -149,13 +168,16 @@ TEST_F(Recorded, AWaitThatSpansARestartIsCountedOnce) {
   agent->Open({{2, 0, 999 * kMs}});
   daemon->Pass(*agent, second++);
   Start();
-  EXPECT_EQ(daemon->Ask<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().total_ns(), 1099 * kMs);
+  EXPECT_EQ(daemon->Ask<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().total_ns(),
+            1099 * kMs);
   Connect();
   agent->Ended({1, 0, 1200 * kMs});
   agent->Ended({2, 0, 1300 * kMs});
   daemon->Pass(*agent, second);
   const auto reply = daemon->Ask<v1::QueryLocksResponse>(v1::QueryLocksRequest());
-  EXPECT_EQ(std::tuple(reply.total().count(), reply.total().total_ns(), reply.events().aggregated()), std::tuple(2, 2500 * kMs, 3));
+  EXPECT_EQ(
+      std::tuple(reply.total().count(), reply.total().total_ns(), reply.events().aggregated()),
+      std::tuple(2, 2500 * kMs, 3));
 }
 
 TEST_F(Recorded, AStepOfTheWallClockMovesHistoryAndLosesNothing) {
@@ -184,7 +206,9 @@ TEST_F(Recorded, UnderItsCapTheOldestGoesFirstAndBaselinesStay) {
   std::string ballast(2400 << 10, '\0');
   std::ranges::generate(ballast, std::ref(random));
   for (size_t at = 0; at < ballast.size(); at += 200 << 10) {
-    daemon->registry.Find("baselined").value()->documents.Put("kept/" + std::to_string(at), ballast.substr(at, 200 << 10));
+    daemon->registry.Find("baselined")
+        .value()
+        ->documents.Put("kept/" + std::to_string(at), ballast.substr(at, 200 << 10));
     daemon->history->Tick();
   }
   ASSERT_EQ(daemon->registry.List().size(), 3);
@@ -227,9 +251,12 @@ TEST_F(Recorded, ADatabaseThatCannotBeUsedIsSetAsideWhole) {
     const std::string bytes = rig::ReadFile(path);
     Start();
     EXPECT_TRUE(daemon->registry.List().empty());
-    EXPECT_EQ(std::ranges::count_if(std::filesystem::directory_iterator(options.data_dir), [&](const auto& file) {
-                return file.path().string().starts_with(path + "." + why) && rig::ReadFile(file.path()) == bytes;
-              }), 1);
+    EXPECT_EQ(std::ranges::count_if(std::filesystem::directory_iterator(options.data_dir),
+                                    [&](const auto& file) {
+                                      return file.path().string().starts_with(path + "." + why) &&
+                                             rig::ReadFile(file.path()) == bytes;
+                                    }),
+              1);
     second = 0;
     Connect();
   }
@@ -252,29 +279,35 @@ TEST_F(Recorded, ABundleAnswersAsItsDaemonDid) {
   options = {options.data_dir, 0, {Export(100, 200)}};
   Start();
   const Interval covered = Check(-1, -1);
-  EXPECT_EQ(std::tuple(covered.since_ns / kSecondNs, covered.until_ns / kSecondNs), std::tuple(99, 200));
+  EXPECT_EQ(std::tuple(covered.since_ns / kSecondNs, covered.until_ns / kSecondNs),
+            std::tuple(99, 200));
   std::ofstream(options.bundles[0]) << whole;
   Start();
   CheckRandomRanges(0);
 
-  for (const auto& [bytes, why] : {std::pair(whole.substr(0, whole.size() - 9), "cut off or damaged"),
-                                   {whole.substr(0, 500) + "x" + whole.substr(501), "cut off or damaged"},
-                                   {"jvmtap bundle 2\n", "later release"}, {"", "not a bundle"}}) {
+  for (const auto& [bytes, why] :
+       {std::pair(whole.substr(0, whole.size() - 9), "cut off or damaged"),
+        {whole.substr(0, 500) + "x" + whole.substr(501), "cut off or damaged"},
+        {"jvmtap bundle 2\n", "later release"},
+        {"", "not a bundle"}}) {
     std::ofstream(options.bundles[0]) << bytes;
     EXPECT_THAT(WhyNotOpened(options), HasSubstr(why));
   }
 }
 
-// Each pair of files in formats/ is what this test wrote to $JVMTAP_WRITE_FORMAT when that format was new.
+// Each pair of files in formats/ is what this test wrote to $JVMTAP_WRITE_FORMAT when that format
+// was new.
 TEST_F(Recorded, EveryFormatSoFarOpensWhole) {
   Play(80);
   if (const char* prefix = std::getenv("JVMTAP_WRITE_FORMAT")) {
     std::filesystem::copy(Export(), std::string(prefix) + ".jvmtap");
-    Sqlite(options.data_dir + "/history.db").RunScript(absl::StrCat("VACUUM INTO '", prefix, ".db'"));
+    Sqlite(options.data_dir + "/history.db")
+        .RunScript(absl::StrCat("VACUUM INTO '", prefix, ".db'"));
   }
   agent.reset();
   daemon.reset();
-  std::filesystem::copy("test/history/formats/1.db", options.data_dir + "/history.db", std::filesystem::copy_options::overwrite_existing);
+  std::filesystem::copy("test/history/formats/1.db", options.data_dir + "/history.db",
+                        std::filesystem::copy_options::overwrite_existing);
   Start();
   CheckRandomRanges(0);
   options = {options.data_dir, 0, {"test/history/formats/1.jvmtap"}};

@@ -30,8 +30,10 @@ struct SimulatedDaemon {
   // The range is in seconds since the JVM's start.
   template <typename Reply, typename Request>
   Reply Ask(Request request, int64_t since = -1, int64_t until = -1) const {
-    if (since >= 0) request.mutable_range()->mutable_since()->set_seconds(kWallStartSeconds + since);
-    if (until >= 0) request.mutable_range()->mutable_until()->set_seconds(kWallStartSeconds + until);
+    if (since >= 0)
+      request.mutable_range()->mutable_since()->set_seconds(kWallStartSeconds + since);
+    if (until >= 0)
+      request.mutable_range()->mutable_until()->set_seconds(kWallStartSeconds + until);
     absl::StatusOr<Reply> reply = calls.Call<Reply>(request);
     if (!reply.ok()) throw std::runtime_error(reply.status().ToString());
     return *std::move(reply);
@@ -45,7 +47,8 @@ struct SimulatedDaemon {
 
 inline int64_t BytesIn(const std::string& dir) {
   int64_t bytes = 0;
-  for (const auto& file : std::filesystem::directory_iterator(dir)) bytes += static_cast<int64_t>(file.file_size());
+  for (const auto& file : std::filesystem::directory_iterator(dir))
+    bytes += static_cast<int64_t>(file.file_size());
   return bytes;
 }
 

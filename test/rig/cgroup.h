@@ -16,10 +16,12 @@ class Cgroup {
   // Such as "memory", "memory.limit_in_bytes" and a number.
   Cgroup(const std::string& controller, const std::string& file, int64_t limit) {
     const std::string own = ReadFile("/proc/self/cgroup");
-    const size_t line = std::min(own.find(":" + controller + ":"), own.find(":" + controller + ","));
+    const size_t line =
+        std::min(own.find(":" + controller + ":"), own.find(":" + controller + ","));
     if (line == std::string::npos) return;
     const size_t start = own.find('/', line);
-    std::string path = "/sys/fs/cgroup/" + controller + own.substr(start, own.find('\n', start) - start) + "/jvmtap-test-XXXXXX";
+    std::string path = "/sys/fs/cgroup/" + controller +
+                       own.substr(start, own.find('\n', start) - start) + "/jvmtap-test-XXXXXX";
     if (mkdtemp(path.data()) == nullptr) return;
     path_ = path;
     std::ofstream(path_ + "/" + file) << limit;

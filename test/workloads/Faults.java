@@ -193,11 +193,15 @@ public final class Faults {
   private static void serve() {
     ExecutorService pool = Executors.newFixedThreadPool(40);
     Map<Integer, byte[]> cache = new ConcurrentHashMap<>();
-    repeat(2, 4, () -> pool.submit(() -> {
-      synchronized (FIRST) {
-        number++;
-      }
-      return cache.computeIfAbsent(number % 1000, key -> new byte[16 << 10]).clone();
-    }).get());
+    repeat(2, 4,
+        ()
+            -> pool
+                .submit(() -> {
+                  synchronized (FIRST) {
+                    number++;
+                  }
+                  return cache.computeIfAbsent(number % 1000, key -> new byte[16 << 10]).clone();
+                })
+                .get());
   }
 }

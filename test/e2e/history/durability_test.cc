@@ -20,23 +20,31 @@ std::string IntegrityOf(const std::string& data_dir) {
   sqlite3* database = nullptr;
   sqlite3_open((copy.path() + "/history.db").c_str(), &database);
   std::string verdict;
-  sqlite3_exec(database, "PRAGMA integrity_check", [](void* text, int, char** values, char**) {
+  sqlite3_exec(
+      database, "PRAGMA integrity_check",
+      [](void* text, int, char** values, char**) {
         *static_cast<std::string*>(text) += values[0];
         return 0;
-      }, &verdict, nullptr);
+      },
+      &verdict, nullptr);
   sqlite3_close(database);
   return verdict;
 }
 
 TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
-  const auto java = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Faults", "hot-lock"}, "name=locks");
-  const auto busy = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Faults", "steady-service"}, "name=service");
+  const auto java =
+      rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Faults", "hot-lock"}, "name=locks");
+  const auto busy = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Faults", "steady-service"},
+                             "name=service");
   std::mt19937 random(1);
   std::atomic<int> acknowledged = 0;
   v1::QueryLocksRequest waits;
   waits.set_jvm("locks");
   for (int kills = 0; kills < (LongRun() ? 100 : 5); ++kills) {
-    Eventually("both agents", [&] { return rig.Cli({"ps"}).out.find("vanished") == std::string::npos && rig.Cli({"memory", "service"}).exit_status == 0; });
+    Eventually("both agents", [&] {
+      return rig.Cli({"ps"}).out.find("vanished") == std::string::npos &&
+             rig.Cli({"memory", "service"}).exit_status == 0;
+    });
     // Each baseline is a transaction, so that many kills fall within one.
     std::jthread baselines([&] {
       v1::CreateBaselineRequest request;
@@ -68,7 +76,8 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
   }
   EXPECT_GT(acknowledged, 0);
   const v1::QueryLocksResponse all = rig.Locks({}, waits);
-  EXPECT_EQ(all.events().observed(), all.events().aggregated() + all.events().in_flight() + all.events().dropped_in_transit());
+  EXPECT_EQ(all.events().observed(), all.events().aggregated() + all.events().in_flight() +
+                                         all.events().dropped_in_transit());
   // A wait that ended while its record was being lost stays open only until the next list of them.
   EXPECT_EQ(all.total().count() - all.total().in_progress(), all.events().aggregated());
   EXPECT_THAT(rig.daemon().err(), Not(HasSubstr("set aside")));
@@ -82,7 +91,9 @@ TEST_F(Durability, ADiskThatTakesNothingLeavesQueriesWorkingAndLosesNothing) {
     const rlimit limit{bytes, RLIM_INFINITY};
     ASSERT_EQ(prlimit(rig.daemon().pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
   };
-  const auto parks = [&] { return CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park"); };
+  const auto parks = [&] {
+    return CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park");
+  };
   limit_files(4096);
   Eventually("the fault", [&] { return !ShortfallOf(rig.Settled(), "history").empty(); });
   Tell(*java, "park 50");

@@ -11,22 +11,31 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   const Words healthy = {"idle", "steady-service", "steady-garbage"};
   std::vector<std::unique_ptr<Process>> jvms;
   for (const std::string& name : healthy) jvms.push_back(Plant(name, {"-Xmx256m"}));
-  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "thread-leak", "deadlock", "hot-lock", "starved-pool"}) {
+  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "thread-leak", "deadlock",
+                            "hot-lock", "starved-pool"}) {
     jvms.push_back(Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g"})));
   }
-  EXPECT_THAT(Await("deadlock", v1::FINDING_KIND_DEADLOCK).evidence(0), HasSubstr("waits for a java.lang.Object"));
+  EXPECT_THAT(Await("deadlock", v1::FINDING_KIND_DEADLOCK).evidence(0),
+              HasSubstr("waits for a java.lang.Object"));
   Await("hot-lock", v1::FINDING_KIND_HOT_LOCK);
-  Eventually("the owner", [&] { return Diagnosis("hot-lock").findings(0).title().find("held in Faults.writeUnderLock") != std::string::npos; });
-  EXPECT_THAT(Await("starved-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0), HasSubstr("Faults.getConnection"));
+  Eventually("the owner", [&] {
+    return Diagnosis("hot-lock").findings(0).title().find("held in Faults.writeUnderLock") !=
+           std::string::npos;
+  });
+  EXPECT_THAT(Await("starved-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
+              HasSubstr("Faults.getConnection"));
   Await("thread-leak", v1::FINDING_KIND_THREAD_GROWTH);
   Await("heap-leak", v1::FINDING_KIND_HEAP_GROWTH);
-  EXPECT_THAT(Await("direct-leak", v1::FINDING_KIND_NATIVE_GROWTH).title(), testing::ContainsRegex("[Dd]irect buffers"));
+  EXPECT_THAT(Await("direct-leak", v1::FINDING_KIND_NATIVE_GROWTH).title(),
+              testing::ContainsRegex("[Dd]irect buffers"));
   EXPECT_THAT(Await("native-leak", v1::FINDING_KIND_NATIVE_GROWTH).title(), HasSubstr("alloc"));
   for (const std::string& name : healthy) {
     const Outcome outcome = rig.Cli({"diagnose", name});
-    EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("nothing found"), HasSubstr("CPU hot spots")));
+    EXPECT_THAT(outcome.out,
+                testing::AllOf(HasSubstr("nothing found"), HasSubstr("CPU hot spots")));
   }
-  EXPECT_THAT(rig.Cli({"top"}).out, testing::ContainsRegex("FINDING\ndeadlock .*2 threads are deadlocked"));
+  EXPECT_THAT(rig.Cli({"top"}).out,
+              testing::ContainsRegex("FINDING\ndeadlock .*2 threads are deadlocked"));
 }
 
 TEST_F(Findings, OfPinnedThreads) {
@@ -34,7 +43,8 @@ TEST_F(Findings, OfPinnedThreads) {
   const std::vector<Jdk> jdks = Jdks(21);
   if (jdks.empty() || jdks[0].major > 23) GTEST_SKIP() << "it needs JDK 21";
   const auto java = Plant("pinned", {kEnoughCarriers}, nullptr, jdks.data());
-  EXPECT_THAT(Await("pinned", v1::FINDING_KIND_PINNED_THREADS).evidence(0), HasSubstr("Faults.sleepHolding"));
+  EXPECT_THAT(Await("pinned", v1::FINDING_KIND_PINNED_THREADS).evidence(0),
+              HasSubstr("Faults.sleepHolding"));
 }
 
 struct Fault {
@@ -57,17 +67,33 @@ TEST_P(BusyFindings, RankFirst) {
 
 INSTANTIATE_TEST_SUITE_P(
     , BusyFindings,
-    testing::Values(
-        Fault{"live-heap", v1::FINDING_KIND_GC_OVERHEAD, {"-XX:+UseSerialGC", "-Xmx56m", "-Xmn24m"}},
-        Fault{"medium-lived", v1::FINDING_KIND_PREMATURE_PROMOTION, {"-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn8m"}},
-        Fault{"burst", v1::FINDING_KIND_EVACUATION_FAILURE, {"-XX:+UseG1GC", "-Xms64m", "-Xmx64m", "-Xmn48m"}},
-        Fault{"humongous", v1::FINDING_KIND_HUMONGOUS_CHURN, {"-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-XX:G1HeapRegionSize=1m"}},
-        Fault{"linked-list", v1::FINDING_KIND_UNBALANCED_WORKERS,
-              {"-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-Xmn180m", "-XX:SurvivorRatio=2", "-XX:ParallelGCThreads=2", "-XX:-UseDynamicNumberOfGCThreads"}},
-        Fault{"counted-loop", v1::FINDING_KIND_SLOW_SAFEPOINTS, {"-XX:+UseSerialGC", "-XX:-TieredCompilation", "-Xbatch", "-XX:-UseCountedLoopSafepoints"}},
-        Fault{"class-leak", v1::FINDING_KIND_METASPACE_GROWTH, {"-XX:+UseSerialGC", "-Xms1g", "-Xmn16m", "-XX:MetaspaceSize=2g"}},
-        Fault{"steady-service", v1::FINDING_KIND_CODE_CACHE_FULL,
-              {"-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=3m", "-XX:-UseCodeCacheFlushing", "-XX:-MethodFlushing"}}),
+    testing::Values(Fault{"live-heap",
+                          v1::FINDING_KIND_GC_OVERHEAD,
+                          {"-XX:+UseSerialGC", "-Xmx56m", "-Xmn24m"}},
+                    Fault{"medium-lived",
+                          v1::FINDING_KIND_PREMATURE_PROMOTION,
+                          {"-XX:+UseSerialGC", "-Xms96m", "-Xmx96m", "-Xmn8m"}},
+                    Fault{"burst",
+                          v1::FINDING_KIND_EVACUATION_FAILURE,
+                          {"-XX:+UseG1GC", "-Xms64m", "-Xmx64m", "-Xmn48m"}},
+                    Fault{"humongous",
+                          v1::FINDING_KIND_HUMONGOUS_CHURN,
+                          {"-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-XX:G1HeapRegionSize=1m"}},
+                    Fault{"linked-list",
+                          v1::FINDING_KIND_UNBALANCED_WORKERS,
+                          {"-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-Xmn180m", "-XX:SurvivorRatio=2",
+                           "-XX:ParallelGCThreads=2", "-XX:-UseDynamicNumberOfGCThreads"}},
+                    Fault{"counted-loop",
+                          v1::FINDING_KIND_SLOW_SAFEPOINTS,
+                          {"-XX:+UseSerialGC", "-XX:-TieredCompilation", "-Xbatch",
+                           "-XX:-UseCountedLoopSafepoints"}},
+                    Fault{"class-leak",
+                          v1::FINDING_KIND_METASPACE_GROWTH,
+                          {"-XX:+UseSerialGC", "-Xms1g", "-Xmn16m", "-XX:MetaspaceSize=2g"}},
+                    Fault{"steady-service",
+                          v1::FINDING_KIND_CODE_CACHE_FULL,
+                          {"-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=3m",
+                           "-XX:-UseCodeCacheFlushing", "-XX:-MethodFlushing"}}),
     [](const auto& fault) { return v1::FindingKind_Name(fault.param.kind).substr(13); });
 
 TEST_F(Findings, OfAContainersLimits) {
@@ -76,8 +102,10 @@ TEST_F(Findings, OfAContainersLimits) {
   if (!cpu.exists() || !memory.exists()) GTEST_SKIP() << "it needs to make cgroups, of version 1";
   const auto busy = Plant("busy", {}, &cpu);
   const auto oversized = Plant("idle", {"-Xmx1g"}, &memory);
-  EXPECT_THAT(Await("busy", v1::FINDING_KIND_CPU_THROTTLING).evidence(0), HasSubstr("30.0 ms of CPU in every 100 ms"));
-  EXPECT_THAT(Await("idle", v1::FINDING_KIND_LIMIT_MISFIT).evidence(0), HasSubstr("the limit is 300 MB"));
+  EXPECT_THAT(Await("busy", v1::FINDING_KIND_CPU_THROTTLING).evidence(0),
+              HasSubstr("30.0 ms of CPU in every 100 ms"));
+  EXPECT_THAT(Await("idle", v1::FINDING_KIND_LIMIT_MISFIT).evidence(0),
+              HasSubstr("the limit is 300 MB"));
 }
 
 }  // namespace

@@ -10,9 +10,13 @@ namespace jvmtap::rig {
 class Planted : public OneJdk {
  protected:
   // The JVM is named after its fault.
-  std::unique_ptr<Process> Plant(const std::string& fault, const Words& flags = {}, const Cgroup* cgroup = nullptr, const Jdk* other = nullptr) {
-    const Words argv = Join(Join({(other != nullptr ? *other : jdk).Tool("java"), rig.Agent("name=" + fault), "-cp", WorkloadClassPath(),
-                                  "-XX:NativeMemoryTracking=summary"}, flags), {"Faults", fault});
+  std::unique_ptr<Process> Plant(const std::string& fault, const Words& flags = {},
+                                 const Cgroup* cgroup = nullptr, const Jdk* other = nullptr) {
+    const Words argv =
+        Join(Join({(other != nullptr ? *other : jdk).Tool("java"), rig.Agent("name=" + fault),
+                   "-cp", WorkloadClassPath(), "-XX:NativeMemoryTracking=summary"},
+                  flags),
+             {"Faults", fault});
     auto java = std::make_unique<Process>(cgroup != nullptr ? cgroup->Around(argv) : argv);
     java->Await("running");
     return java;
@@ -34,12 +38,15 @@ class Planted : public OneJdk {
         return std::ranges::count(diagnosis.findings(), kind, &v1::Finding::kind) != 0;
       });
     } catch (const std::runtime_error& error) {
-      ADD_FAILURE() << error.what() << "\n" << rig.Cli({"diagnose", jvm}).out << rig.Cli({"gc", jvm}).out << rig.Cli({"memory", jvm}).out;
+      ADD_FAILURE() << error.what() << "\n"
+                    << rig.Cli({"diagnose", jvm}).out << rig.Cli({"gc", jvm}).out
+                    << rig.Cli({"memory", jvm}).out;
       return {};
     }
     EXPECT_EQ(diagnosis.findings(0).kind(), kind) << diagnosis.DebugString();
     // The command that it suggests must work as it stands.
-    const Outcome more = RunToEnd({"/bin/sh", "-c", diagnosis.findings(0).command()}, {"PATH=" + Installed("bin"), "JVMTAP_DIR=" + rig.dir()});
+    const Outcome more = RunToEnd({"/bin/sh", "-c", diagnosis.findings(0).command()},
+                                  {"PATH=" + Installed("bin"), "JVMTAP_DIR=" + rig.dir()});
     EXPECT_EQ(more.exit_status, 0) << more.err;
     return diagnosis.findings(0);
   }

@@ -16,14 +16,18 @@ TEST_F(PostMortem, NamesALeakAfterARestartAndFromItsBundleAlone) {
   rig.StartDaemon({"--export-dir", exports.path()});
   const auto java = Plant("direct-leak", {"-XX:MaxDirectMemorySize=4g"});
   Await("direct-leak", v1::FINDING_KIND_NATIVE_GROWTH);
-  const auto killed = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
+  const auto killed =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
   java->Signal(SIGKILL);
 
   std::string log;
-  Eventually("the post-mortem", [&] { return (log = rig.daemon().err()).find("\n{") != std::string::npos && log.ends_with('\n'); });
+  Eventually("the post-mortem", [&] {
+    return (log = rig.daemon().err()).find("\n{") != std::string::npos && log.ends_with('\n');
+  });
   log.erase(0, log.find("\n{") + 1);
   v1::PostMortem logged;
-  ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(log.substr(0, log.find('\n')), &logged).ok());
+  ASSERT_TRUE(
+      google::protobuf::util::JsonStringToMessage(log.substr(0, log.find('\n')), &logged).ok());
   EXPECT_EQ(logged.diagnosis().ending().kind(), v1::ENDING_KIND_VANISHED);
   const std::string before = rig.Cli({"diagnose"}).out;
   EXPECT_THAT(before, testing::ContainsRegex("1. memory keeps growing: [Dd]irect buffers"));
@@ -32,19 +36,26 @@ TEST_F(PostMortem, NamesALeakAfterARestartAndFromItsBundleAlone) {
   rig.StartDaemon();
   EXPECT_EQ(rig.Cli({"diagnose"}).out, before);
   const auto memory = rig.Call<v1::GetMemoryResponse>(v1::GetMemoryRequest());
-  EXPECT_LT(killed - memory.resident().time(), google::protobuf::util::TimeUtil::SecondsToDuration(2));
+  EXPECT_LT(killed - memory.resident().time(),
+            google::protobuf::util::TimeUtil::SecondsToDuration(2));
 
   std::map<std::string, std::string> answers;
-  for (const char* command : {"diagnose", "locks", "gc", "safepoints", "counters", "threads", "deadlocks"}) answers[command] = rig.Cli({command, "--format", "csv"}).out;
+  for (const char* command :
+       {"diagnose", "locks", "gc", "safepoints", "counters", "threads", "deadlocks"})
+    answers[command] = rig.Cli({command, "--format", "csv"}).out;
   rig.StopDaemon(SIGTERM);
   std::filesystem::remove_all(rig.dir() + "/data");
   EXPECT_EQ(rig.Cli({"--bundle", logged.bundle(), "diagnose"}).out, before);
-  for (const auto& [command, answer] : answers) EXPECT_EQ(rig.Cli({"--bundle", logged.bundle(), command, "--format", "csv"}).out, answer) << command;
-  for (const char* command : {"memory", "status", "ps", "top"}) EXPECT_EQ(rig.Cli({"--bundle", logged.bundle(), command}).exit_status, 0) << command;
+  for (const auto& [command, answer] : answers)
+    EXPECT_EQ(rig.Cli({"--bundle", logged.bundle(), command, "--format", "csv"}).out, answer)
+        << command;
+  for (const char* command : {"memory", "status", "ps", "top"})
+    EXPECT_EQ(rig.Cli({"--bundle", logged.bundle(), command}).exit_status, 0) << command;
 }
 
 TEST_F(PostMortem, TellsAnExitFromAnOutOfMemoryError) {
-  const auto leaking = Plant("heap-leak", {"-XX:+UseSerialGC", "-Xmx32m", "-XX:+ExitOnOutOfMemoryError"});
+  const auto leaking =
+      Plant("heap-leak", {"-XX:+UseSerialGC", "-Xmx32m", "-XX:+ExitOnOutOfMemoryError"});
   const auto idle = Plant("idle");
   rig.Settled("idle");
   idle->Finish();
@@ -59,7 +70,8 @@ TEST_F(PostMortem, InfersTheKernelsKill) {
   const Cgroup memory("memory", "memory.limit_in_bytes", 96 << 20);
   if (!memory.exists()) GTEST_SKIP() << "it needs to make a cgroup, of version 1";
   const auto java = Plant("direct-leak", {"-Xmx32m", "-XX:MaxDirectMemorySize=4g"}, &memory);
-  EXPECT_EQ(AwaitEnding("direct-leak").kind(), v1::ENDING_KIND_KILLED_AT_LIMIT) << rig.Cli({"memory"}).out;
+  EXPECT_EQ(AwaitEnding("direct-leak").kind(), v1::ENDING_KIND_KILLED_AT_LIMIT)
+      << rig.Cli({"memory"}).out;
   EXPECT_EQ(java->Finish(), 128 + SIGKILL);
 }
 
@@ -71,20 +83,23 @@ TEST_F(PostMortem, OfOneReleaseIsComparedWithTheNext) {
     ASSERT_EQ(rig.Cli({"export", "--output", bundle}).exit_status, 0);
     EXPECT_THAT(rig.Cli({"export", "--output", bundle}).err, HasSubstr("exists"));
     // A JVM can be compared with its own past.
-    EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-frame", "--against", bundle}).out, HasSubstr("Faults.writeUnderLock\n"));
+    EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-frame", "--against", bundle}).out,
+                HasSubstr("Faults.writeUnderLock\n"));
   }
   const auto next = Plant("idle");
   rig.Settled("idle");
   for (const std::string& against : {bundle, std::string("hot-lock")}) {
     v1::QueryLocksResponse reply;
-    const Outcome locks = rig.Cli({"locks", "idle", "--by", "waiter-stack", "--against", against, "--format", "json"});
+    const Outcome locks = rig.Cli(
+        {"locks", "idle", "--by", "waiter-stack", "--against", against, "--format", "json"});
     ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(locks.out, &reply).ok()) << locks.err;
     EXPECT_TRUE(reply.rows(0).total_ns() == 0 && reply.rows(0).compared_total_ns() > 0);
     EXPECT_TRUE(HasFrame(reply.rows(0).waiter().stack(), "Faults.lambda$repeat"));
     EXPECT_THAT(rig.Cli({"gc", "idle", "--against", against}).out, HasSubstr("against hot-lock"));
     EXPECT_THAT(rig.Cli({"memory", "idle", "--against", against}).out, HasSubstr("hot-lock"));
   }
-  EXPECT_THAT(rig.Cli({"locks", "idle", "--against", "missing.jvmtap"}).err, HasSubstr("cannot read missing.jvmtap"));
+  EXPECT_THAT(rig.Cli({"locks", "idle", "--against", "missing.jvmtap"}).err,
+              HasSubstr("cannot read missing.jvmtap"));
 }
 
 }  // namespace
