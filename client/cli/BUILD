@@ -18,5 +18,6 @@ folder_binary(
         "//proto:tally",
         "@system//:absl",
         "@system//:grpc",
+        "@system//:re2",
     ],
 )

@@ -31,9 +31,21 @@ absl::Time ParseTime(const std::string& option, const std::string& text) {
     absl::Time time;
     if (absl::ParseTime(format, text, absl::LocalTimeZone(), &time, nullptr)) return time;
   }
-  throw UsageError(
-      absl::StrCat(option, ": '", text,
-                   "' is neither a duration such as 5m nor a time such as 2027-01-02T03:12"));
+  // A time of day means the last one.
+  for (const char* format : {"%H:%M", "%H:%M:%S"}) {
+    absl::Time clock;
+    if (!absl::ParseTime(format, text, &clock, nullptr)) continue;
+    const absl::TimeZone zone = absl::LocalTimeZone();
+    const absl::CivilDay today = absl::ToCivilDay(absl::Now(), zone);
+    const absl::Time time =
+        absl::FromCivil(absl::CivilSecond(today) + absl::ToUnixSeconds(clock), zone);
+    return time <= absl::Now()
+               ? time
+               : absl::FromCivil(absl::CivilSecond(today - 1) + absl::ToUnixSeconds(clock), zone);
+  }
+  throw UsageError(absl::StrCat(
+      option, ": '", text,
+      "' is neither a duration such as 5m nor a time such as 03:12 or 2027-01-02T03:12"));
 }
 
 }  // namespace
@@ -112,7 +124,7 @@ Option JvmArgument() {
 }
 
 Option SinceOption() {
-  return {"--since", "TIME", "From a duration ago (5m) or a time (2027-01-02T03:12)"};
+  return {"--since", "TIME", "From a duration ago (5m) or a time (03:12, 2027-01-02T03:12)"};
 }
 
 Option UntilOption() { return {"--until", "TIME", "Up to a duration ago or a time"}; }

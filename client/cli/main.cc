@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "client/cli/bundles.h"
 #include "client/cli/command.h"
 #include "client/cli/fleet_commands.h"
 #include "client/render/text.h"
@@ -89,7 +90,8 @@ void DeclareServerOptions(CLI::App& app, Invocation& invocation) {
                "Let the token leave this machine without TLS, as in a mesh");
 }
 
-absl::Status Execute(const Command& command, bool has_dir, Invocation& invocation) {
+absl::Status Execute(const Command& command, bool has_dir, const std::string& bundle,
+                     Invocation& invocation) {
   if (invocation.server_values.empty()) {
     // Nothing about servers may keep an application from starting.
     const char* preset = has_dir || command.name == "run" ? nullptr : std::getenv("JVMTAP_SERVER");
@@ -108,9 +110,11 @@ absl::Status Execute(const Command& command, bool has_dir, Invocation& invocatio
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  if (!command.takes_many_servers) {
+  if (!command.takes_many_servers && bundle.empty()) {
     if (absl::Status status = ChooseServer(command, invocation); !status.ok()) return status;
   }
+  BundleDaemon bundles;
+  if (absl::Status status = bundles.Serve(bundle, invocation); !status.ok()) return status;
   return command.run(invocation);
 }
 
@@ -121,10 +125,10 @@ int Fail(int exit_status, std::string_view message) {
 
 int Main(int argc, char** argv) {
   std::vector<Command> commands = {
-      RunCommand(),       PsCommand(),         StatusCommand(),    CountersCommand(),
-      StatCommand(),      SafepointsCommand(), GcCommand(),        LocksCommand(),
-      DeadlocksCommand(), ThreadsCommand(),    MemoryCommand(),    EventsCommand(),
-      WatchCommand(),     AttachCommand(),     DashboardCommand(), CopyAgentCommand()};
+      RunCommand(),       PsCommand(),      DiagnoseCommand(),   TopCommand(),      StatusCommand(),
+      CountersCommand(),  StatCommand(),    SafepointsCommand(), GcCommand(),       LocksCommand(),
+      DeadlocksCommand(), ThreadsCommand(), MemoryCommand(),     ExportCommand(),   EventsCommand(),
+      WatchCommand(),     AttachCommand(),  DashboardCommand(),  CopyAgentCommand()};
   std::ranges::for_each(commands, AddFleetForm);
   const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
                                                          {"json", render::Format::kJson},
@@ -138,6 +142,10 @@ int Main(int argc, char** argv) {
   CLI::App app("Tells why a JVM is slow or growing.", "jvmtap");
   app.set_version_flag("--version", kVersion);
   DeclareServerOptions(app, invocation);
+  std::string bundle;
+  app.add_option("--bundle", bundle, "Read this file of jvmtap export, with no daemon")
+      ->type_name("FILE")
+      ->excludes("--server");
   app.add_option("--dir", invocation.dir, "The daemon's run directory")
       ->type_name("DIR")
       ->capture_default_str();
@@ -171,7 +179,8 @@ int Main(int argc, char** argv) {
     if (invocation.format == render::Format::kFolded && !command.has_folded_format) {
       throw UsageError("only locks has --format " + format);
     }
-    const absl::Status status = Execute(command, app.count("--dir") > 0, invocation);
+    const absl::Status status =
+        Execute(command, app.count("--dir") > 0 || !bundle.empty(), bundle, invocation);
     if (!status.ok()) return Fail(1, std::string(status.message()));
     return std::ferror(stdout) == 0 ? 0 : Fail(1, "cannot write the answer");
   } catch (const CLI::ParseError& error) {
