@@ -21,11 +21,20 @@ Option AgainstOption() {
   return {"--against", "JVM|FILE", "Compare per second with another JVM, or with a bundle"};
 }
 
-absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
-                                    const v1::TimeRange& range, const std::string& path) {
+absl::Status StreamBundle(const Client& client, const std::string& jvm, const v1::TimeRange& range,
+                          std::ostream& out) {
   v1::ExportBundleRequest request;
   request.set_jvm(jvm);
   *request.mutable_range() = range;
+  const absl::Status status =
+      client.Stream<v1::ExportBundleResponse>(request, [&](const v1::ExportBundleResponse& reply) {
+        return static_cast<bool>(out << reply.data());
+      });
+  return out.flush() ? status : absl::ErrnoToStatus(errno, "cannot write the bundle");
+}
+
+absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
+                                    const v1::TimeRange& range, const std::string& path) {
   std::string part = path + ".XXXXXX";
   const int fd = mkstemp(part.data());
   if (fd < 0) return absl::ErrnoToStatus(errno, "cannot write " + path);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <ostream>
 #include <string>
 
 #include "client/cli/command.h"
@@ -12,6 +13,8 @@ namespace jvmtap::cli {
 // Takes another JVM, or a bundle's file.
 Option AgainstOption();
 
+absl::Status StreamBundle(const Client& client, const std::string& jvm, const v1::TimeRange& range,
+                          std::ostream& out);
 // Writes the file whole or not at all, and returns its size.
 absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
                                     const v1::TimeRange& range, const std::string& path);

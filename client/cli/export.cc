@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <filesystem>
+#include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/bundles.h"
@@ -15,6 +18,11 @@ absl::Status RunExport(const Invocation& invocation) {
   request.set_jvm(invocation.Value("JVM"));
   const auto status = invocation.Call<v1::GetStatusResponse>(request);
   if (!status.ok()) return status.status();
+  if (invocation.Value("--output") == "-") {
+    if (isatty(STDOUT_FILENO) != 0)
+      throw UsageError("a bundle is binary: send it to a file, as in > incident.jvmtap");
+    return StreamBundle(Client(invocation.server), status->jvm().id(), range, std::cout);
+  }
   const std::string path = invocation.Has("--output")
                                ? invocation.Value("--output")
                                : BundleName(status->jvm().name(), status->jvm().id());
@@ -39,7 +47,8 @@ Command ExportCommand() {
           "Write a JVM's history to one file, a bundle, to attach to a ticket",
           {SinceOption(),
            UntilOption(),
-           {"--output", "FILE", "Where to; otherwise a new file here, named after the JVM"},
+           {"--output", "FILE",
+            "Where to, or - for standard output; otherwise a new file here, named after the JVM"},
            JvmArgument()},
           "  jvmtap export shop --since 03:00 --until 03:30 --output incident.jvmtap\n  jvmtap "
           "--bundle incident.jvmtap diagnose\n",

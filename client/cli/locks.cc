@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cmath>
 
 #include "absl/strings/numbers.h"
@@ -54,7 +56,9 @@ v1::WaitScope Scope(const Invocation& invocation) {
 }
 
 std::string DefaultKeys(v1::WaitScope scope, Format format) {
-  if (scope == v1::WAIT_SCOPE_REENTRY) return "lock-class,owner-stack";
+  if (scope == v1::WAIT_SCOPE_REENTRY ||
+      (scope == v1::WAIT_SCOPE_UNSPECIFIED && format == Format::kPprof))
+    return "lock-class,owner-stack";
   if (format == Format::kFolded) return "waiter-stack";
   return scope == v1::WAIT_SCOPE_UNSPECIFIED ? "lock-class" : "lock-class,waiter-stack";
 }
@@ -181,8 +185,10 @@ absl::Status RunLocks(const Invocation& invocation) {
                                                   : DefaultKeys(request.scope(), invocation.format);
   for (const v1::LockKey key : ParseKeys(keys)) request.add_group_by(key);
   const bool longest = invocation.Has("--longest");
-  if (longest && invocation.format == Format::kFolded)
-    throw UsageError("--longest has no folded format");
+  if (longest && (invocation.format == Format::kFolded || invocation.format == Format::kPprof))
+    throw UsageError("--longest has only the formats table, json and csv");
+  if (invocation.format == Format::kPprof && isatty(STDOUT_FILENO) != 0)
+    throw UsageError("a profile is binary: send it to a file, as in > locks.pb.gz");
   const bool overview = invocation.format == Format::kTable &&
                         request.scope() == v1::WAIT_SCOPE_UNSPECIFIED && !invocation.Has("--by") &&
                         !longest && !request.has_compared_range();

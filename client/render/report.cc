@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/render/text.h"
+#include "proto/pprof/profiles.h"
 
 namespace jvmtap::render {
 namespace {
@@ -61,6 +62,8 @@ Output Render(const Report& report, const google::protobuf::Message& reply, Form
       return {ToCsv(report.table), notes};
     case Format::kFolded:
       return {ToFolded(report.table), notes};
+    case Format::kPprof:
+      return {pprof::LockProfile(dynamic_cast<const v1::QueryLocksResponse&>(reply)), notes};
     case Format::kTable:
       break;
   }

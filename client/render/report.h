@@ -11,7 +11,7 @@
 
 namespace jvmtap::render {
 
-enum class Format : uint8_t { kTable, kJson, kCsv, kFolded };
+enum class Format : uint8_t { kTable, kJson, kCsv, kFolded, kPprof };
 
 struct Report {
   // For a terminal, above the table. Text from a JVM must have passed through Printable.
@@ -31,7 +31,8 @@ struct Output {
 // A row's stack columns under its text columns, outermost first.
 std::vector<std::string> FoldedFrames(std::vector<Cell> row);
 
-// JSON is the mapping of `reply`. Folded stacks are weighted by the first column.
+// JSON is the mapping of `reply`. Folded stacks are weighted by the first column. For pprof,
+// `reply` must be a QueryLocksResponse.
 Output Render(const Report& report, const google::protobuf::Message& reply, Format format);
 
 }  // namespace jvmtap::render
