@@ -41,12 +41,8 @@ absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm
   close(fd);
   const absl::Cleanup remove_part = [&] { unlink(part.c_str()); };
   std::ofstream file(part, std::ios::binary);
-  const absl::Status status =
-      client.Stream<v1::ExportBundleResponse>(request, [&](const v1::ExportBundleResponse& reply) {
-        return static_cast<bool>(file << reply.data());
-      });
-  if (!status.ok()) return status;
-  if (!file.flush() || rename(part.c_str(), path.c_str()) != 0)
+  if (absl::Status status = StreamBundle(client, jvm, range, file); !status.ok()) return status;
+  if (rename(part.c_str(), path.c_str()) != 0)
     return absl::ErrnoToStatus(errno, "cannot write " + path);
   return static_cast<int64_t>(file.tellp());
 }
