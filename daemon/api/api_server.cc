@@ -26,7 +26,7 @@ constexpr int kMaxThreads = 128;
 constexpr size_t kMaxBufferBytes = 64 << 20;
 constexpr uint32_t kLongestRemotePage = 10'000;
 
-std::string ToString(grpc::string_ref text) { return {text.data(), text.size()}; }
+std::string ToString(const grpc::string_ref& text) { return {text.data(), text.size()}; }
 
 // What a caller over TCP has shown.
 struct Proof {

@@ -21,7 +21,8 @@ class GrpcStream final : public ReplyStream {
 
   bool Write(const google::protobuf::Message& reply) override {
     grpc::ByteBuffer bytes;
-    if (!IsOpen() || !(ending_ = Encode(reply, bytes)).ok()) return false;
+    ending_.Update(Encode(reply, bytes));
+    if (!IsOpen()) return false;
     writing_ = true;
     const bool written = writer_.Write(bytes);
     writing_ = false;

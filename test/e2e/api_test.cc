@@ -78,7 +78,7 @@ TEST_F(Api, SocketsHaveTheirModesAndOneOwner) {
 TEST_F(Api, IsRefusedOffLoopback) {
   const Words daemon = {Installed("bin/jvmtapd"), "--dir", rig.dir(), "--discover", "none"};
   for (const Outcome& outcome : {RunToEnd(Join(daemon, {"--listen", "0.0.0.0:0"})),
-                                 RunToEnd(daemon, {"JVMTAP_LISTEN=[::]:0"})}) {
+                                 RunToEnd(daemon, {"JVMTAP_LISTEN=[::]:0", "JVMTAP_TRUST_NETWORK=false"})}) {
     EXPECT_EQ(outcome.exit_status, 2);
     EXPECT_THAT(outcome.err, HasSubstr("not loopback"));
   }
