@@ -53,6 +53,21 @@ void AddLocalFlags(CLI::App& app, Flags& flags) {
               return is_subtree || text == "all" || text == "none";
             })
       ->default_str("all");
+  for (const bool on : {true, false}) {
+    const auto read_kind = [&flags, on](const std::string& name) -> std::string {
+      const std::optional<Kind> kind = KindNamed(name);
+      if (!kind || Has(kWatchKinds, *kind))
+        return "'" + name + "' is not one of " + NamesOf(~kWatchKinds);
+      flags.events.Set(Only(*kind), on);
+      return "";
+    };
+    app.add_option(on ? "--enable-events" : "--disable-events")
+        ->description(on ? "Kinds of event to turn on in every JVM; see jvmtap events"
+                         : "Kinds of event to turn off in every JVM")
+        ->delimiter(',')
+        ->take_all()
+        ->check(read_kind, "KIND,...");
+  }
   app.add_flag("--show-secrets", flags.show_secrets,
                "Do not mask arguments and option values in counters");
   AddSize(app, "--max-memory", flags.max_memory_bytes, 32,

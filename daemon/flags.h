@@ -9,6 +9,7 @@
 #include "daemon/access/host_port.h"
 #include "daemon/api/stream_limits.h"
 #include "daemon/metrics/metric_options.h"
+#include "proto/event_kinds.h"
 
 namespace jvmtap::daemon {
 
@@ -18,6 +19,8 @@ struct Flags {
   // The process whose descendants are searched for JVMs; 0 for all, and empty for none.
   std::optional<int> discover = 0;
   bool show_secrets = false;
+  // To the kinds of event that agents record by default.
+  KindChanges events;
   // 0 for no limit.
   int64_t max_memory_bytes = 0;
 

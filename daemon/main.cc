@@ -36,10 +36,12 @@ absl::Status Run(const Flags& flags) {
   MemoryLimit memory(flags.max_memory_bytes, [] { return false; });
   Calls calls;
   AddSubjectCalls(registry, calls);
-  const std::unique_ptr<AgentListener> agents = AgentListener::Start(registry, !flags.show_secrets);
+  const std::unique_ptr<AgentListener> agents =
+      AgentListener::Start(registry, !flags.show_secrets, flags.events);
   const auto condition = [&] {
     DaemonCondition now{memory.Enforce(), flags.max_memory_bytes, {}};
     if (!memory.fault().empty()) now.faults["memory"] = memory.fault();
+    agents->SetAccepting(memory.fault().empty());
     return now;
   };
   Listeners listeners(flags, calls, *agents);

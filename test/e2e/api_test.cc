@@ -77,8 +77,9 @@ TEST_F(Api, SocketsHaveTheirModesAndOneOwner) {
 // The directory is taken, so a daemon that passed the check would still stop before it listens.
 TEST_F(Api, IsRefusedOffLoopback) {
   const Words daemon = {Installed("bin/jvmtapd"), "--dir", rig.dir(), "--discover", "none"};
-  for (const Outcome& outcome : {RunToEnd(Join(daemon, {"--listen", "0.0.0.0:0"})),
-                                 RunToEnd(daemon, {"JVMTAP_LISTEN=[::]:0", "JVMTAP_TRUST_NETWORK=false"})}) {
+  for (const Outcome& outcome :
+       {RunToEnd(Join(daemon, {"--listen", "0.0.0.0:0"})),
+        RunToEnd(daemon, {"JVMTAP_LISTEN=[::]:0", "JVMTAP_TRUST_NETWORK=false"})}) {
     EXPECT_EQ(outcome.exit_status, 2);
     EXPECT_THAT(outcome.err, HasSubstr("not loopback"));
   }
