@@ -10,7 +10,9 @@ folder_binary(
     deps = [
         "//daemon/access",
         "//daemon/api",
+        "//daemon/diagnose",
         "//daemon/discovery",
+        "//daemon/history",
         "//daemon/http",
         "//daemon/ingest",
         "//daemon/jvm",

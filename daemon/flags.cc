@@ -1,6 +1,7 @@
 #include "daemon/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -22,10 +23,11 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, const std::string
 CLI::Option* AddSize(CLI::App& app, const std::string& name, int64_t& bytes, int64_t least_mb,
                      const std::string& help) {
   return AddParsed(app, name, "SIZE", help,
-                   "a size of at least " + std::to_string(least_mb) + "M, such as 256M or 1Gi",
+                   "0 or a size of at least " + std::to_string(least_mb) + "M, such as 256M or 1Gi",
                    [&bytes, least_mb](std::string text) {
                      return CLI::AsSizeValue(/*kb_is_1000=*/false)(text).empty() &&
-                            CLI::detail::lexical_cast(text, bytes) && bytes >= least_mb << 20;
+                            CLI::detail::lexical_cast(text, bytes) &&
+                            (bytes == 0 || bytes >= least_mb << 20);
                    });
 }
 
@@ -72,6 +74,21 @@ void AddLocalFlags(CLI::App& app, Flags& flags) {
                "Do not mask arguments and option values in counters");
   AddSize(app, "--max-memory", flags.max_memory_bytes, 32,
           "Give up detail to stay below this resident size");
+}
+
+void AddHistoryFlags(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("History");
+  app.add_option("--data-dir", flags.history.data_dir,
+                 "Where to keep it; by default data/ beside api.sock")
+      ->type_name("DIR");
+  AddSize(app, "--max-disk", flags.history.max_disk_bytes, HistoryOptions::kSmallestDiskBytes >> 20,
+          "The most that it may take; with 0 a short one is kept in memory")
+      ->default_str(std::to_string(flags.history.max_disk_bytes >> 20) + "M");
+  app.add_option("--export-dir", flags.export_dir,
+                 "Where to write a bundle when a JVM ends or the daemon stops")
+      ->type_name("DIR");
+  app.add_option("--bundle", flags.history.bundles, "Also serve the JVM in this file")
+      ->type_name("FILE");
 }
 
 void AddRemoteFlags(CLI::App& app, Flags& flags) {
@@ -150,6 +167,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   CLI::App app("Collects what jvmtap agents send and serves it over gRPC. Runs in the foreground.",
                "jvmtapd");
   AddLocalFlags(app, flags);
+  AddHistoryFlags(app, flags);
   AddRemoteFlags(app, flags);
   for (CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr()) continue;
@@ -165,6 +183,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (flags.api_socket.empty()) flags.api_socket = flags.dir + kApiSocketName;
+  if (flags.history.data_dir.empty())
+    flags.history.data_dir = std::filesystem::path(flags.api_socket).replace_filename("data");
   return flags;
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/access/credentials.h"
 #include "daemon/access/host_port.h"
 #include "daemon/api/stream_limits.h"
+#include "daemon/history/history.h"
 #include "daemon/metrics/metric_options.h"
 #include "proto/event_kinds.h"
 
@@ -23,6 +24,8 @@ struct Flags {
   KindChanges events;
   // 0 for no limit.
   int64_t max_memory_bytes = 0;
+  HistoryOptions history;
+  std::string export_dir;
 
   std::optional<HostPort> listen;
   std::optional<HostPort> http;

@@ -19,14 +19,22 @@ absl::Status MoveInto(T& target, absl::StatusOr<T> result) {
 Listeners::~Listeners() { Report(std::nullopt); }
 
 void Listeners::Report(std::optional<DaemonCondition> condition) {
+  for (ApiServer* server : {local_api_.get(), remote_api_.get()}) {
+    if (server == nullptr || !condition) continue;
+    for (const char* part : DaemonCondition::kParts)
+      server->SetHealth(part, !condition->faults.contains(part));
+  }
   const absl::MutexLock lock(&mutex_);
   condition_ = std::move(condition);
 }
 
+absl::Status Listeners::Claim() {
+  const absl::Status status = MoveInto(credentials_, Credentials::Load(flags_.credentials));
+  return status.ok() ? ClaimSockets() : status;
+}
+
 absl::Status Listeners::Open(const DaemonCondition& condition) {
-  absl::Status status = MoveInto(credentials_, Credentials::Load(flags_.credentials));
-  if (status.ok()) status = ClaimSockets();
-  if (status.ok()) status = OpenPorts();
+  absl::Status status = OpenPorts();
   if (status.ok()) status = OpenSockets();
   if (!status.ok()) return status;
   Report(condition);

@@ -20,7 +20,9 @@ class Listeners {
       : flags_(flags), calls_(calls), agents_(agents), gate_(calls, flags.max_pauses_per_minute) {}
   ~Listeners();
 
-  // Nothing listens unless the credentials are usable and no other daemon has the sockets.
+  // Fails unless the credentials are usable and no other daemon has the sockets.
+  absl::Status Claim();
+  // After Claim.
   absl::Status Open(const DaemonCondition& condition);
   // To be called every second. It takes up changed credentials and makes deleted sockets again.
   absl::Status Tend(const DaemonCondition& condition);

@@ -5,9 +5,12 @@
 
 #include <chrono>
 #include <csignal>
+#include <optional>
 
+#include "daemon/diagnose/diagnose_calls.h"
 #include "daemon/discovery/discovery.h"
 #include "daemon/flags.h"
+#include "daemon/history/recorder.h"
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
 #include "daemon/listeners.h"
@@ -29,25 +32,36 @@ absl::Status Run(const Flags& flags) {
   sigaddset(&stop, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on file size is then a failed write, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   // Nothing is open to others, even briefly, until its mode has been set.
   umask(0077);
 
   Registry registry(NowNs);
-  MemoryLimit memory(flags.max_memory_bytes, [] { return false; });
+  MemoryLimit memory(flags.max_memory_bytes, [&] { return registry.ReleaseMemory(); });
   Calls calls;
   AddSubjectCalls(registry, calls);
+  AddDiagnoseCalls(calls);
+  // It outlives the agents' connections and the servers, but is opened once the sockets are ours.
+  absl::StatusOr<std::unique_ptr<History>> history;
   const std::unique_ptr<AgentListener> agents =
       AgentListener::Start(registry, !flags.show_secrets, flags.events);
   const auto condition = [&] {
     DaemonCondition now{memory.Enforce(), flags.max_memory_bytes, {}};
     if (!memory.fault().empty()) now.faults["memory"] = memory.fault();
+    if (std::string fault = (*history)->fault(); !fault.empty())
+      now.faults["history"] = std::move(fault);
     agents->SetAccepting(memory.fault().empty());
     return now;
   };
   Listeners listeners(flags, calls, *agents);
+  if (absl::Status status = listeners.Claim(); !status.ok()) return status;
+  history = History::Open(flags.history, registry, calls);
+  if (!history.ok()) return history.status();
   if (absl::Status status = listeners.Open(condition()); !status.ok()) return status;
   std::optional<Discovery> discovery;
   if (flags.discover) discovery.emplace(*flags.discover, registry, NowNs, !flags.show_secrets);
+  const Recorder recorder(**history, registry, calls, flags.export_dir);
 
   for (const timespec second{1, 0}; sigtimedwait(&stop, nullptr, &second) < 0;) {
     if (absl::Status status = listeners.Tend(condition()); !status.ok()) return status;

@@ -196,7 +196,7 @@ class Server final : public ApiServer {
             .BuildAndStart();
     if (!started()) return;
     for (const MethodDescriptor* method : ApiMethods())
-      server_->GetHealthCheckService()->SetServingStatus(method->service()->full_name(), true);
+      SetHealth(method->service()->full_name(), true);
   }
 
   ~Server() override {
@@ -207,6 +207,9 @@ class Server final : public ApiServer {
 
   bool started() const { return server_ != nullptr; }
   int port() const override { return port_; }
+  void SetHealth(const std::string& name, bool serving) override {
+    server_->GetHealthCheckService()->SetServingStatus(name, serving);
+  }
   void CancelStalledStreams() override { streams_.CancelStalled(); }
 
  private:

@@ -31,6 +31,8 @@ class ApiServer {
 
   // The TCP port, which the system chooses if the address names port 0.
   virtual int port() const = 0;
+  // What the health service says about this name.
+  virtual void SetHealth(const std::string& name, bool serving) = 0;
   // To be called every second or so.
   virtual void CancelStalledStreams() = 0;
 };

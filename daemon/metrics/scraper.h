@@ -13,10 +13,12 @@ namespace jvmtap::daemon {
 
 // What the daemon says of itself.
 struct DaemonCondition {
+  static constexpr const char* kParts[] = {"history", "memory"};
+
   int64_t resident_bytes = 0;
   // 0 for none.
   int64_t max_memory_bytes = 0;
-  // What does not work, by the part's name, such as "history".
+  // What does not work, by one of kParts.
   std::map<std::string, std::string> faults;
 };
 
