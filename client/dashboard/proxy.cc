@@ -40,7 +40,9 @@ std::string AnswerJson(const std::string& daemon, const char* key, const std::st
 }
 
 std::string Ask(const Client& client, const ParsedCall& call, const Proxy::Present& present) {
-  const std::unique_ptr<Message> reply = NewMessage(call.method->output_type());
+  // A reply with stacks can have a million parts.
+  google::protobuf::Arena arena;
+  Message* const reply = NewMessage(call.method->output_type())->New(&arena);
   const absl::Status status = client.Call(*call.request, *reply);
   if (!status.ok())
     return AnswerJson(client.address(), "error", JsonString(std::string(status.message())));

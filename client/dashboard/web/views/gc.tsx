@@ -67,25 +67,12 @@ function PauseChart({ pauses, groups }: GetGcResponse) {
   );
 }
 
-function AgeChart({ pauses }: GetGcResponse) {
-  const young = pauses.filter((pause) => pause.evacuation?.ages.length);
-  const ages = [
-    ...new Set(young.flatMap((pause) => pause.evacuation?.ages.map(({ age }) => age) ?? [])),
-  ];
-  if (ages.length === 0)
-    return (
-      <Empty>
-        No young pause in this range left an age table. G1 and Serial give one, to the agent.
-      </Empty>
-    );
-  const size = (age: number) => (pause: GcPause) =>
-    pause.evacuation?.ages.find((row) => row.age === age)?.bytes ?? 0n;
-  const lines = over(
-    young,
-    ages.sort((a, b) => a - b).map((age) => [`Age ${age}`, size(age)]),
-  );
-  return <Chart {...lines} shape="stacked" format={bytes} binary />;
-}
+const AGES = Object.fromEntries(
+  Array.from({ length: 15 }, (_, i) => [
+    `jvmtap.gc.age.${String(i + 1).padStart(2, "0")}_bytes`,
+    `Age ${i + 1}`,
+  ]),
+);
 
 function WasteChart({ pauses }: GetGcResponse) {
   const young = pauses.filter((pause) => pause.evacuation?.toSurvivor);
@@ -153,14 +140,16 @@ export function Gc() {
           />
         )}
       </Panel>
-      <Panel
+      <SeriesPanel
         title="Survivors by age"
-        hint={threshold !== undefined && `promoted at age ${threshold}`}
-        width={6}
-        from={gc}
-      >
-        {(data) => <AgeChart {...data} />}
-      </Panel>
+        hint={threshold === undefined ? undefined : `promoted at age ${threshold}`}
+        lines={AGES}
+        shape="stacked"
+        format={bytes}
+        binary
+        hideZeros
+        empty="No young pause has left survivors. Age tables need the agent, and -XX:+UseG1GC or -XX:+UseSerialGC."
+      />
       <Panel title="Waste in copying" hint="per young pause" width={6} from={gc}>
         {(data) => <WasteChart {...data} />}
       </Panel>

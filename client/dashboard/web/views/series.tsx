@@ -18,6 +18,8 @@ export interface SeriesProps extends Omit<ChartProps, "times" | "lines"> {
   limit?: [counter: string, label: string];
   /** Values are multiplied by this. */
   scale?: number;
+  /** Leaves out lines that are zero throughout. */
+  hideZeros?: boolean;
   /** Why there may be no data. */
   empty: string;
   width?: Width;
@@ -76,11 +78,12 @@ export const CHARTS = {
   },
 } satisfies Record<string, SeriesProps>;
 
-function linesOf({ series }: GetSeriesResponse, { lines, limit, scale = 1 }: SeriesProps): Line[] {
+function linesOf({ series }: GetSeriesResponse, props: SeriesProps): Line[] {
+  const { lines, limit, scale = 1, hideZeros } = props;
   return [...Object.entries(lines), ...(limit ? [limit] : [])].flatMap(([name, label], color) => {
     const values = series.find((one) => one.name === name)?.values ?? [];
     const known = values.map((value) => (Number.isFinite(value) ? value * scale : null));
-    return values.some(Number.isFinite)
+    return values.some(hideZeros ? Boolean : Number.isFinite)
       ? { label, values: known, color, limit: name === limit?.[0] }
       : [];
   });
