@@ -48,6 +48,9 @@ struct Invocation {
   static void PrintNotes(const std::vector<std::string>& notes);
   // Reads the files and resolves the names in --server again, since daemons come and go.
   absl::StatusOr<std::vector<Server>> FindServers() const;
+  bool WantsStacks() const {
+    return format == render::Format::kFolded || format == render::Format::kPprof;
+  }
   // Of --timeout, since the program started.
   absl::Duration TimeLeft() const { return start + timeout - absl::Now(); }
 

@@ -58,7 +58,7 @@ void AddFleetForm(Command& command) {
       const absl::Status status = ChooseServer(single, invocation);
       return status.ok() ? single.run(invocation) : status;
     }
-    if (invocation.Has("--per-jvm") && invocation.format == render::Format::kFolded)
+    if (invocation.Has("--per-jvm") && invocation.WantsStacks())
       throw UsageError("--per-jvm has no stacks: use table, csv or json");
     for (const Option& option : single.options) {
       if (invocation.Has(option.name) && !form.options.contains(option.name))

@@ -1,4 +1,4 @@
-#include <optional>
+#include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/fleet_commands.h"
@@ -44,7 +44,6 @@ absl::Status RunFleetLocks(const Invocation& invocation) {
     request.set_page_size(UINT32_MAX);
     request.set_histograms(true);
     fleet::LockSum sum;
-    query.report().Clear();
     const absl::Status status = query.Ask<v1::QueryLocksResponse>(
         request, [&](const v1::QueryLocksResponse& reply, v1::FleetMember& member) {
           sum.Add(reply);
@@ -63,16 +62,8 @@ absl::Status RunFleetLocks(const Invocation& invocation) {
     result.mutable_jvm()->set_state(v1::JVM_STATE_RUNNING);
     return status;
   };
-  std::optional<render::Report> report;
-  merged.take_report = [&](const render::Report& made) { report = made; };
-  if (absl::Status status = LocksCommand().run(merged); !status.ok()) return status;
-  // Profiles and pages are written as they are, not as a report.
-  if (report) {
-    query.Print(*report);
-  } else {
-    invocation.PrintNotes(query.Notes());
-  }
-  return absl::OkStatus();
+  merged.take_report = [&](const render::Report& report) { query.Print(report); };
+  return LocksCommand().run(merged);
 }
 
 }  // namespace jvmtap::cli

@@ -146,7 +146,8 @@ std::vector<std::string> FleetQuery::Notes() const {
         names.front(), names.size() > 1 ? absl::StrCat(" and ", names.size() - 1, " more") : "",
         ": ", note));
   }
-  if (report_.members().empty()) notes.emplace_back("no JVM is selected: see jvmtap ps");
+  if (report_.members().empty() && notes.empty())
+    notes.emplace_back("no JVM is selected: see jvmtap ps");
   return notes;
 }
 
@@ -184,7 +185,11 @@ void FleetQuery::Print(render::Report merged) const {
                     rest > 0 ? absl::StrCat("and ", rest, " more: see --per-jvm\n") : "");
     merged.show_table = false;
   }
-  invocation_.Print(merged, report_, nullptr);
+  if (invocation_.format == render::Format::kPprof) {
+    invocation_.Print(merged, report_.locks(), nullptr);
+  } else {
+    invocation_.Print(merged, report_, nullptr);
+  }
 }
 
 fleet::Fleet::Choose RunsInRange(const Invocation& invocation) {

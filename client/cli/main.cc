@@ -130,11 +130,10 @@ int Main(int argc, char** argv) {
       DeadlocksCommand(), ThreadsCommand(), MemoryCommand(),     ExportCommand(),   EventsCommand(),
       WatchCommand(),     AttachCommand(),  DashboardCommand(),  CopyAgentCommand()};
   std::ranges::for_each(commands, AddFleetForm);
-  const std::map<std::string, render::Format> formats = {{"table", render::Format::kTable},
-                                                         {"json", render::Format::kJson},
-                                                         {"csv", render::Format::kCsv},
-                                                         {"folded", render::Format::kFolded},
-                                                         {"html", render::Format::kFolded}};
+  const std::map<std::string, render::Format> formats = {
+      {"table", render::Format::kTable}, {"json", render::Format::kJson},
+      {"csv", render::Format::kCsv},     {"folded", render::Format::kFolded},
+      {"html", render::Format::kFolded}, {"pprof", render::Format::kPprof}};
   Invocation invocation;
   invocation.dir = DefaultRunDirectory();
   std::string format = "table";
@@ -149,7 +148,7 @@ int Main(int argc, char** argv) {
   app.add_option("--dir", invocation.dir, "The daemon's run directory")
       ->type_name("DIR")
       ->capture_default_str();
-  app.add_option("--format", format, "table, json or csv; for locks also folded and html")
+  app.add_option("--format", format, "table, json or csv; for stacks also folded, html and pprof")
       ->type_name("FORMAT")
       ->check(CLI::IsMember(formats).description(""));
   app.fallthrough()->require_subcommand(0, 1);
@@ -176,8 +175,8 @@ int Main(int argc, char** argv) {
     }
     invocation.format = formats.at(format);
     invocation.html = format == "html";
-    if (invocation.format == render::Format::kFolded && !command.has_folded_format) {
-      throw UsageError("only locks has --format " + format);
+    if (invocation.WantsStacks() && !command.has_folded_format) {
+      throw UsageError(command.name + " has no stacks for --format " + format);
     }
     const absl::Status status =
         Execute(command, app.count("--dir") > 0 || !bundle.empty(), bundle, invocation);

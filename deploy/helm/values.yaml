@@ -28,6 +28,9 @@ daemon:
   # --max-disk. The volume's limit is twice this.
   diskMB: 256
   cpu: 100m
+  # A volume that outlives the pod, such as {persistentVolumeClaim: {claimName: bundles}}, to which
+  # the daemon writes a bundle when a JVM dies or the pod stops. The daemon's user must be able to write there.
+  exportVolume: {}
   # Further flags as variables, such as JVMTAP_JVM_METRICS: "off".
   env: {}
 

@@ -101,6 +101,7 @@ make_image() {
   umoci config --no-history --image "$image" --created "$created" --architecture "$architecture" \
     --config.user 7380:7380 --config.entrypoint /usr/bin/jvmtapd \
     --config.env PATH=/usr/bin \
+    --config.env TMPDIR=/var/lib/jvmtap \
     --config.env JVMTAP_DIR=/run/jvmtap \
     --config.env JVMTAP_DATA_DIR=/var/lib/jvmtap \
     --config.env JVMTAP_API_SOCKET=/var/lib/jvmtap/api.sock \

@@ -1,9 +1,7 @@
-import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CyclicBarrier;
-import javax.management.ObjectName;
 
 /** One of many copies of a service. It has the troubles that it is told to, one line at a time. */
 public final class Replica {
@@ -25,11 +23,8 @@ public final class Replica {
         CyclicBarrier both = new CyclicBarrier(2);
         Driver.start("left", () -> lockBoth(BUFFERS, args, both));
         Driver.start("right", () -> lockBoth(args, BUFFERS, both));
-      } else if (words[0].equals("limits")) {
+      } else if (words[0].equals("heap")) {
         Driver.report("heap", Runtime.getRuntime().maxMemory());
-        Driver.report("memory",
-            ManagementFactory.getPlatformMBeanServer().getAttribute(
-                new ObjectName("java.lang:type=OperatingSystem"), "TotalPhysicalMemorySize"));
       } else {
         System.gc();
       }

@@ -39,6 +39,9 @@ resources:
 {{- if or .Values.api.secret .Values.api.trustNetwork }}
   {{- $_ := set $env "JVMTAP_LISTEN" (printf "0.0.0.0:%d" (int .Values.api.port)) }}
 {{- end }}
+{{- if .Values.daemon.exportVolume }}
+  {{- $_ := set $env "JVMTAP_EXPORT_DIR" "/var/lib/jvmtap-export" }}
+{{- end }}
 {{- if .Values.api.secret }}
   {{- range $name, $file := dict "TLS_CERT" "tls.crt" "TLS_KEY" "tls.key" "READ_TOKEN_FILE" "token" }}
     {{- $_ := set $env (print "JVMTAP_" $name) (print "/etc/jvmtap/" $file) }}
@@ -63,6 +66,10 @@ volumeMounts:
     mountPath: /run/jvmtap
   - name: jvmtap-data
     mountPath: /var/lib/jvmtap
+  {{- if .Values.daemon.exportVolume }}
+  - name: jvmtap-export
+    mountPath: /var/lib/jvmtap-export
+  {{- end }}
   {{- if .Values.api.secret }}
   - name: jvmtap-secret
     mountPath: /etc/jvmtap
@@ -75,6 +82,10 @@ volumeMounts:
 - name: jvmtap-data
   emptyDir:
     sizeLimit: {{ mul 2 .Values.daemon.diskMB }}Mi
+{{- with .Values.daemon.exportVolume }}
+- name: jvmtap-export
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- with .Values.api.secret }}
 - name: jvmtap-secret
   secret:

@@ -1,12 +1,14 @@
 #include <google/protobuf/util/json_util.h>
 #include <re2/re2.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "jvmtap/v1/memory.pb.h"
 #include "test/e2e/deploy/chart.h"
 #include "test/e2e/deploy/pod_sandbox.h"
+#include "test/rig/cgroup.h"
 
 namespace jvmtap::rig {
 namespace {
@@ -37,8 +39,8 @@ class Sidecar : public Chart, public ::testing::WithParamInterface<Jdk> {
     OutputOf(pod->InImage(spec["initContainers"][0]));
     sidecar = spec["initContainers"][1];
     daemon = std::make_unique<Process>(pod->InImage(sidecar));
-    jvm = std::make_unique<Process>(
-        pod->InApplication(spec["containers"][0], jdk, {"-XX:+UseG1GC", "Replica"}));
+    const Words java = pod->InApplication(spec["containers"][0], jdk, {"-XX:+UseG1GC", "Replica"});
+    jvm = std::make_unique<Process>(cgroup.exists() ? cgroup.Around(java) : java);
     jvm->Await("ready");
   }
 
@@ -77,9 +79,8 @@ class Sidecar : public Chart, public ::testing::WithParamInterface<Jdk> {
   }
 
   void ExpectMemoryFigures() const {
-    jvm->Say("limits");
+    jvm->Say("heap");
     EXPECT_EQ(jvm->AwaitNumber("heap"), 96 << 20) << "the application's own option";
-    const int64_t available = jvm->AwaitNumber("memory");
     jvm->Await("ready");
     Shows({"memory", "baseline", "shop", "before"}, "before");
     Tell(*jvm, "buffer 64");
@@ -92,13 +93,18 @@ class Sidecar : public Chart, public ::testing::WithParamInterface<Jdk> {
       return std::abs(memory.resident().rss_bytes() - (kilobytes << 10)) < 2 << 20;
     });
     EXPECT_EQ(memory.no_summary(), "");
-    EXPECT_GT(memory.container().used_bytes(), 64 << 20);
-    if (memory.container().has_limit_bytes()) {
-      EXPECT_EQ(memory.container().limit_bytes(), available);
+    Eventually("the cgroup's figure to have the buffer", [&] {
+      return Json<v1::GetMemoryResponse>({"memory"}, "container").container().used_bytes() >
+             64 << 20;
+    });
+    if (cgroup.exists()) {
+      EXPECT_EQ(memory.container().limit_bytes(), kLimit);
     }
   }
 
+  static constexpr int64_t kLimit = 700 << 20;
   const Jdk jdk = GetParam();
+  const Cgroup cgroup{"memory", "memory.limit_in_bytes", kLimit};
   std::unique_ptr<PodSandbox> pod;
   YAML::Node sidecar;
   std::unique_ptr<Process> daemon;
@@ -119,7 +125,11 @@ TEST_P(Sidecar, EveryFeatureWorksAcrossNamespacesAndUsers) {
   Shows({"counters"}, R"(sun\.gc\.collector\.1\.invocations=1)");
   Tell(*jvm, "deadlock");
   Shows({"deadlocks"}, "left");
-  Shows({"threads"}, "right");
+  Shows({"threads", "--dump"}, "Replica.lockBoth");
+  Shows({"diagnose"}, "(?i)deadlock");
+  Shows({"memory", "baseline", "shop", "deep", "--classes"}, "deep");
+  Shows({"memory", "allocations", "--native", "--for", "1s"}, "native allocations");
+  Shows({"events", "enable", "shop", "class-load"}, "class-load");
   const std::string network = "--net=" + ProcOf(*daemon) + "/ns/net";
   EXPECT_THAT(OutputOf({"/usr/bin/nsenter", network, "curl", "-sSf", "--noproxy", "*",
                         "http://127.0.0.1:7381/metrics"}),
@@ -136,6 +146,13 @@ TEST_P(Sidecar, EveryFeatureWorksAcrossNamespacesAndUsers) {
 
   EXPECT_EQ(jvm->Finish(), 0);
   Shows({"ps"}, "exited");
+  kill(std::stoi(ProcOf(*daemon).substr(strlen("/proc/"))), SIGTERM);
+  EXPECT_EQ(daemon->Finish(), 0);
+  daemon = std::make_unique<Process>(pod->InImage(sidecar));
+  const std::string bundle = scratch.path() + "/bundle";
+  std::ofstream(bundle) << Shows({"export", "shop", "--output", "-"}, "");
+  EXPECT_THAT(OutputOf({Installed("bin/jvmtap"), "--bundle", bundle, "gc"}),
+              HasSubstr("System.gc()"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sidecar,

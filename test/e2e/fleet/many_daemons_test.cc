@@ -182,6 +182,34 @@ TEST_F(ManyDaemons, ResidentMemoryAddsUp) {
   EXPECT_EQ(memory.sizes(0).max_jvm_id(), memory.members(0).jvm().id());
 }
 
+TEST_F(ManyDaemons, OneFindingInManyJvmsIsToldOnce) {
+  AddShops();
+  for (const int i : {0, 3}) Tell(*pods[i].jvm, "deadlock");
+  Eventually("one finding for both deadlocks", [&] {
+    const v1::FleetReport report = Report({"diagnose", "--all"});
+    return !report.findings().empty() && report.findings(0).jvm_ids_size() == 2 &&
+           report.findings(0).worst().kind() == v1::FINDING_KIND_DEADLOCK;
+  });
+  EXPECT_THAT(Ask({"diagnose", "--label", "zone=b"}).out,
+              ContainsRegex("in 1 of 1\n +worst in shop [0-9a-f]+ \\(shop-3\\)"));
+}
+
+TEST_F(ManyDaemons, MakeOneProfileForGoToolPprof) {
+  AddShops();
+  Settle();
+  const auto waits_in = [&](const Words& arguments) {
+    const std::string file = scratch.path() + "/profile";
+    std::ofstream(file) << Ask(Join(arguments, {"--class", "Stock", "--by", "waiter-stack",
+                                                "--format", "pprof"}))
+                               .out;
+    return OutputOf({"env", "HOME=" + scratch.path(), "go", "tool", "pprof", "-top",
+                     "-sample_index=contentions", file});
+  };
+  EXPECT_THAT(waits_in({"locks", "--all"}), ContainsRegex(" 8 +100% +Replica.buy"));
+  EXPECT_THAT(waits_in({"locks", Report({"ps"}).members(0).jvm().id()}),
+              ContainsRegex(" 2 +100% +Replica.buy"));
+}
+
 TEST_F(ManyDaemons, ACommandForOneJvmFindsItsDaemon) {
   AddShops();
   AddPod().Kill();
