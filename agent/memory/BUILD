@@ -2,7 +2,7 @@ load("//bazel:folder.bzl", "folder_library")
 
 folder_library(
     name = "memory",
-    visibility = ["//agent:__subpackages__"],
+    visibility = ["//agent:__subpackages__", "//test/e2e/memory:__pkg__"],
     deps = [
         "//agent/hotspot",
         "//agent/jvm",

@@ -51,13 +51,13 @@ class PageSurvey {
     count += pages_.AnonymousBytes(start, end);
   }
 
-  bool IsAboveGuard(size_t i) const {
+  bool IsAboveGuard(size_t i) {
     return i > 0 && mappings_[i].kind == Mapping::Kind::kAnonymous &&
            mappings_[i].bytes() >= kSmallestStackBytes &&
            mappings_[i - 1].kind == Mapping::Kind::kInaccessible &&
            mappings_[i - 1].end == mappings_[i].start &&
            mappings_[i - 1].bytes() <= kLargestGuardPages * page_bytes_ &&
-           mappings_[i].start % kArenaPartBytes != 0;
+           ArenaBytesAt(mappings_[i].start, mappings_[i].end) == 0;
   }
 
   // Before Linux 6.7, a stack merges with an anonymous mapping that lies above it.

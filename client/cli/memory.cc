@@ -47,10 +47,13 @@ std::string MemoryOutlook(const v1::GetMemoryResponse& memory) {
                     growth.use() == v1::MEMORY_USE_JAVA_HEAP ? " after collections" : "", ", by ",
                     MemoryRate(growth.bytes_per_second()), " (",
                     render::Bytes(growth.grown_bytes()), " in ",
-                    render::Duration(render::LengthNs(growth.range())), ")\n");
+                    render::Duration(render::LengthNs(growth.range())), ")",
+                    growth.may_be_garbage() ? "; it may be garbage, as the old generation has not been collected since" : "", "\n");
   }
-  if (memory.growth().empty())
-    absl::StrAppend(&text, "No steady growth in ", render::Span(memory.range()), "\n");
+  if (memory.growth().empty()) {
+    text += render::LengthNs(memory.range()) < 15'000'000'000 ? "Growth takes 15 s of data to tell\n"
+                                                              : "No steady growth in " + render::Span(memory.range()) + "\n";
+  }
   if (memory.has_time_left()) {
     absl::StrAppend(&text, "At that rate ",
                     memory.limit() == v1::MEMORY_LIMIT_JAVA_HEAP
@@ -105,7 +108,7 @@ absl::Status ShowMemory(const Invocation& invocation) {
       absl::StrCat(Title(reply->jvm()), ": memory, read ", MemoryDuration(reply->age()), " ago\n"));
   if (reply->has_resident()) {
     tables.AddResident(reply->resident(), nullptr);
-    tables.AddText(MemoryOutlook(*reply));
+    if (invocation.Value("--show") != "categories") tables.AddText(MemoryOutlook(*reply));
   }
   if (reply->has_summary()) tables.AddCategories(reply->summary(), nullptr);
   AddMemoryAdvice(*reply, tables);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "daemon/memory/memory_uses.h"
 #include "daemon/memory/nmt_summary.h"
@@ -36,6 +37,10 @@ v1::MemoryCategory Tracked(const JvmSizes& jvm, std::initializer_list<const char
 }
 
 v1::MemoryCategory TrackedGc(const JvmSizes& jvm) { return Tracked(jvm, {"GC", "GCCardSet"}); }
+
+const v1::MemoryCategory& CompilerOf(const JvmSizes& jvm) {
+  return jvm.tracking ? CategoryOf(*jvm.tracking, "Compiler") : v1::MemoryCategory::default_instance();
+}
 
 int64_t MetaspaceCommitted(const JvmSizes& jvm) {
   return jvm.tracking ? Tracked(jvm, {"Class", "Metaspace"}).mapped_committed_bytes()
@@ -110,7 +115,7 @@ void ResidentAccount::SetAllocatorTotals(const AllocatorTotals& totals, const Jv
       jvm.direct_bytes, jvm_bytes - TrackedGc(jvm).malloc_bytes() - pools.jvm_mapped_bytes);
   const int64_t native =
       Between(totals.arena_used_bytes + totals.block_bytes - jvm_bytes, used - jvm_least);
-  anchor_ = {native, retained, jvm_bytes - (used - native), jvm_bytes, layout_->block_bytes};
+  anchor_ = {native, retained, jvm_bytes - (used - native), jvm_bytes, layout_->block_bytes, CompilerOf(jvm).arena_peak_bytes()};
 }
 
 int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
@@ -121,6 +126,10 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
     // What the JVM has freed since is retained, unless it was unmapped; and what else was unmapped
     // was a library's.
     anchor_->most_jvm_bytes = std::max(anchor_->most_jvm_bytes, jvm_bytes);
+    // A compilation can come and go between two readings.
+    const v1::MemoryCategory& compiler = CompilerOf(jvm);
+    if (std::exchange(anchor_->compiler_peak_bytes, compiler.arena_peak_bytes()) < compiler.arena_peak_bytes())
+      anchor_->most_jvm_bytes = std::max(anchor_->most_jvm_bytes, jvm_bytes - compiler.arena_bytes() + compiler.arena_peak_bytes());
     anchor_->most_block_bytes = std::max(anchor_->most_block_bytes, layout_->block_bytes);
     const int64_t freed =
         (anchor_->most_jvm_bytes - jvm_bytes) - (anchor_->most_block_bytes - layout_->block_bytes);
@@ -190,7 +199,7 @@ void ResidentAccount::AddNotes(const ProcessSizes& process, const JvmSizes& jvm,
   if (!layout_->other_allocator.empty()) {
     resident.add_notes("malloc comes from " + layout_->other_allocator +
                        ", which does not say what native libraries use or what it retains: both "
-                       "are in the remainder");
+                       "are in the remainder, or if mapped at the JVM's start, among its rows");
   } else if (!anchor_) {
     resident.add_notes(
         "malloc has not said how much of its memory is free, so all of it counts as in use");

@@ -87,6 +87,7 @@ class ResidentAccount {
     // The highest figures since.
     int64_t most_jvm_bytes;
     int64_t most_block_bytes;
+    int64_t compiler_peak_bytes;
   };
 
   Pools PoolsOf(const JvmSizes& jvm) const;

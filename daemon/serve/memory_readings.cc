@@ -65,6 +65,37 @@ void AddPastSummary(const OwnFigures& past, const v1::MemorySummary& newest,
   summary.set_thread_count(past[kThreadCountCounter].value_or(0));
 }
 
+// By counter, oldest first; the nearer to the end of the range, the finer.
+std::map<std::string, std::vector<SizeAt>> MemorySizesIn(const Jvm& jvm, Interval range) {
+  std::map<std::string, std::vector<SizeAt>> sizes;
+  const int64_t end_ns = std::min(range.until_ns, jvm.now_ns());
+  int64_t since_ns = std::max(range.since_ns, jvm.start_ns());
+  for (const int64_t age_seconds : {3600, 90, 0}) {
+    const int64_t until_ns = end_ns - age_seconds * kSecondNs;
+    if (until_ns < since_ns) continue;
+    const CounterSeries series = jvm.counters.Series({since_ns, until_ns + 1}, 120, [](const std::string& name) {
+      return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
+    });
+    for (const auto& [name, numbers] : series.numbers) {
+      std::vector<SizeAt>& known = sizes[name];
+      for (size_t i = 0; i < numbers.size(); ++i) {
+        const int64_t uptime_ns = series.times_ns[i] - jvm.start_ns();
+        if (numbers[i] && (known.empty() || uptime_ns > known.back().uptime_ns)) known.push_back({uptime_ns, *numbers[i]});
+      }
+    }
+    since_ns = until_ns;
+  }
+  return sizes;
+}
+
+// Under every collector, the first of its counters is for young collections and the others are not.
+bool CollectedOldObjects(const Jvm& jvm, Interval range) {
+  const CounterReadings readings = jvm.counters.Read(range, [](const std::string& name) {
+    return name == "sun.gc.collector.1.invocations" || name == "sun.gc.collector.2.invocations";
+  });
+  return std::ranges::any_of(readings.counters, [](const v1::Counter& counter) { return counter.change() > 0; });
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> AskAboutMemory(Jvm& jvm, wire::v1::MemoryTask task, uint32_t seconds) {
@@ -115,18 +146,16 @@ absl::StatusOr<v1::Baseline> MemoryAt(Jvm& jvm, int64_t time_ns) {
 }
 
 int64_t EarliestMemoryNs(const Jvm& jvm) {
+  const auto wanted = [&](const std::string& name) { return name == "jvmtap." + CounterOfUse(v1::MEMORY_USE_JAVA_HEAP); };
+  const std::vector<int64_t> times_ns = jvm.counters.Series({INT64_MIN, INT64_MAX}, 2, wanted).times_ns;
+  if (times_ns.empty()) return jvm.now_ns();
   // The first readings may lack the rows, which come from another of the agent's threads.
-  for (const std::string& counter :
-       {CounterOfUse(v1::MEMORY_USE_JAVA_HEAP), std::string(kRssCounter)}) {
-    const CounterSeries series =
-        jvm.counters.Series({INT64_MIN, INT64_MAX}, INT32_MAX,
-                            [&](const std::string& name) { return name == "jvmtap." + counter; });
-    for (const auto& [name, numbers] : series.numbers) {
-      const auto first = std::ranges::find_if(numbers, &std::optional<int64_t>::has_value);
-      if (first != numbers.end()) return series.times_ns[first - numbers.begin()];
-    }
+  const CounterSeries first = jvm.counters.Series({times_ns.front(), times_ns.front() + 30 * kSecondNs}, 60, wanted);
+  for (const auto& [name, numbers] : first.numbers) {
+    const auto found = std::ranges::find_if(numbers, &std::optional<int64_t>::has_value);
+    if (found != numbers.end()) return first.times_ns[found - numbers.begin()];
   }
-  return jvm.now_ns();
+  return times_ns.front();
 }
 
 std::string WhyNoFreshSummary(const Jvm& jvm) {
@@ -144,31 +173,27 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
     if (const std::optional<int64_t> limit = figures["cgroup.memory.limit_bytes"])
       container.set_limit_bytes(*limit);
   }
-  const CounterSeries series = jvm.counters.Series(range, INT32_MAX, [](const std::string& name) {
-    return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
-  });
-  if (series.times_ns.empty()) return;
-  *reply.mutable_range() = ToRange(jvm, {series.times_ns.front(), series.times_ns.back()});
+  std::map<std::string, std::vector<SizeAt>> sizes = MemorySizesIn(jvm, range);
+  const auto from_start = [&](int64_t since_ns, int64_t until_ns) { return Interval{jvm.start_ns() + since_ns, jvm.start_ns() + until_ns}; };
+  const std::vector<SizeAt>& always = sizes["jvmtap." + CounterOfUse(v1::MEMORY_USE_REMAINDER)];
+  if (always.empty()) return;
+  *reply.mutable_range() = ToRange(jvm, from_start(always.front().uptime_ns, always.back().uptime_ns));
   for (int number = 1; number <= v1::MemoryUse_MAX; ++number) {
     const auto use = static_cast<v1::MemoryUse>(number);
     // A healthy heap's resident size grows too, as garbage reaches more of its pages.
-    const auto numbers = series.numbers.find(
-        "jvmtap." + (use == v1::MEMORY_USE_JAVA_HEAP ? kHeapAfterGcCounter : CounterOfUse(use)));
-    if (numbers == series.numbers.end()) continue;
-    std::vector<SizeAt> sizes;
-    for (size_t i = 0; i < series.times_ns.size(); ++i) {
-      if (numbers->second[i])
-        sizes.push_back({series.times_ns[i] - jvm.start_ns(), *numbers->second[i]});
-    }
-    const std::optional<Trend> trend = FindTrend(sizes, use, reply.resident().rss_bytes());
+    const bool is_heap = use == v1::MEMORY_USE_JAVA_HEAP;
+    const std::optional<Trend> trend =
+        FindTrend(sizes["jvmtap." + (is_heap ? kHeapAfterGcCounter : CounterOfUse(use))], use, reply.resident().rss_bytes());
     if (!trend) continue;
     v1::MemoryGrowth& growth = *reply.add_growth();
     growth.set_use(use);
     growth.set_name(NameOfUse(use));
     growth.set_bytes_per_second(trend->bytes_per_second);
     growth.set_grown_bytes(trend->grown_bytes);
-    *growth.mutable_range() = ToRange(
-        jvm, {jvm.start_ns() + trend->stretch.since_ns, jvm.start_ns() + trend->stretch.until_ns});
+    const Interval stretch = from_start(trend->stretch.since_ns, trend->stretch.until_ns);
+    *growth.mutable_range() = ToRange(jvm, stretch);
+    const bool awaits_collection = is_heap || use == v1::MEMORY_USE_DIRECT_BUFFERS || use == v1::MEMORY_USE_METASPACE;
+    growth.set_may_be_garbage(awaits_collection && !CollectedOldObjects(jvm, stretch));
   }
   std::stable_sort(
       reply.mutable_growth()->begin(), reply.mutable_growth()->end(),

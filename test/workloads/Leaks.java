@@ -105,6 +105,9 @@ public final class Leaks {
       case "crowd":
         crowdHeap(megabytes);
         break;
+      case "used":
+        Driver.report("used", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+        break;
       case "collections":
         for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
           if (collector.getName().matches(".*(Old|MarkSweep).*")) {

@@ -13,6 +13,7 @@ folder_test(
     timeout = "eternal",
     data = [":libleaks.so"],
     deps = [
+        "//agent/memory",
         "//proto:api",
         "//test/e2e:fixtures",
         "//test/rig",

@@ -140,7 +140,10 @@ TEST_P(Baselines, EqualJcmdsSummaryDetailAndDiff) {
   EXPECT_THAT(rig.Cli({"memory", "import", Save(dir, "diff.txt", jcmd_diff)}).err,
               HasSubstr("output of a diff"));
   EXPECT_EQ(jvm->Finish(), 0);
-  EXPECT_THAT(jvm->out(), Not(HasSubstr("WARNING")));
+  // JDK 8 warns about its own loading of a library.
+  if (jdk.major > 8) {
+    EXPECT_THAT(jvm->out(), Not(HasSubstr("WARNING")));
+  }
 }
 
 class BaselinesOfOneJdk : public OneJdk {};

@@ -85,7 +85,7 @@ TEST_F(MemoryOfOneJdk, EveryCollectorsHeapIsFound) {
   }
 }
 
-// The two share a test because each takes 20 s of waiting.
+// These share a test, with the limit on what polling allocates, because each takes 20 s.
 TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
   if (jdk.major < 11) GTEST_SKIP() << "the shop needs JDK 11";
   const ScratchDirectory base;
@@ -95,6 +95,15 @@ TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
   const auto leaks = StartLeaks(rig, jdk, {kTracking, "-Xmx1g", "-Xmn8m"});
   Tell(*leaks, "malloc 8 steadily");
   Tell(*leaks, "heap 5 steadily");
+  std::map<int, std::unique_ptr<Process>> idle;
+  for (const Jdk& each : SomeJdks()) idle[each.major] = StartLeaks(rig, each, {kTracking, "-XX:+UseSerialGC", "-XX:-UseTLAB"}, "idle");
+  const auto allocated = [](Process& jvm) {
+    jvm.Say("used 0");
+    return static_cast<double>(jvm.AwaitNumber("used"));
+  };
+  const absl::Time start = absl::Now();
+  std::map<int, double> allocated_before;
+  for (const auto& [major, jvm] : idle) allocated_before[major] = allocated(*jvm);
   v1::GetMemoryResponse leaking;
   const absl::Time end = absl::Now() + absl::Seconds(LongRun() ? 90 : 20);
   for (bool found = false; !found || absl::Now() < end; absl::SleepFor(absl::Milliseconds(500))) {
@@ -108,6 +117,12 @@ TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
       std::printf("both leaks were found after %d s\n",
                   static_cast<int>(leaking.jvm().uptime().seconds()));
     if (found) leaks->Finish();
+  }
+  for (const auto& [major, jvm] : idle) {
+    const double bytes = allocated(*jvm) - allocated_before[major];
+    const double rate = bytes / absl::ToDoubleSeconds(absl::Now() - start);
+    std::printf("JDK %d: the agent allocates %.0f bytes/s in the heap\n", major, rate);
+    EXPECT_THAT(rate, ::testing::AllOf(::testing::Gt(1000), ::testing::Lt(10'000))) << major;
   }
   ASSERT_EQ(leaking.growth_size(), 2);
   EXPECT_EQ(leaking.growth(0).use(), v1::MEMORY_USE_NATIVE_MALLOC);
