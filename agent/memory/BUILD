@@ -1,7 +1,7 @@
-load("//bazel:folder.bzl", "folder_library")
-
-folder_library(
+cc_library(
     name = "memory",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
     visibility = ["//agent:__subpackages__", "//test/e2e/memory:__pkg__"],
     deps = [
         "//agent/hotspot",
@@ -9,6 +9,7 @@ folder_library(
         "//agent/link",
         "//agent/probes",
         "//agent/trace",
+        "//proto:conventions",
         "//proto:wire_fields",
     ],
 )

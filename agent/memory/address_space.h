@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "agent/trace/descriptor.h"
+#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 

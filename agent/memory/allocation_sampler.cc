@@ -17,7 +17,16 @@ bool AllocationSampler::TryForget(JNIEnv* jni) {
   return true;
 }
 
-std::string AllocationSampler::Start(JNIEnv* jni, int64_t until_ns) {
+std::string AllocationSampler::Command(JNIEnv* jni, int64_t duration_ns) {
+  if (duration_ns == 0 && switched_on_) return "it is being sampled as an event: see jvmtap events";
+  Stop(jni);
+  if (duration_ns == 0) return "";
+  std::string refusal = Start(jni);
+  if (refusal.empty()) until_ns_ = NowNs() + duration_ns;
+  return refusal;
+}
+
+std::string AllocationSampler::Start(JNIEnv* jni) {
   Drop(jni);
   for (int tries = 0; !TryForget(jni); ++tries) {
     if (tries == 200) return "a thread is still recording an earlier sample: try again";
@@ -25,7 +34,7 @@ std::string AllocationSampler::Start(JNIEnv* jni, int64_t until_ns) {
   }
   if (std::string refusal = Enable(); !refusal.empty()) return refusal;
   start_ns_ = NowNs();
-  until_ns_ = until_ns;
+  until_ns_ = 0;
   following_ = true;
   sites_.Open();
   Report(jni, true);
@@ -50,14 +59,17 @@ void AllocationSampler::Drop(JNIEnv* jni) {
   TryForget(jni);
 }
 
-int64_t AllocationSampler::Poll(JNIEnv* jni) {
-  if (NowNs() >= until_ns_) Stop(jni);
+int64_t AllocationSampler::Poll(JNIEnv* jni, bool switched_on) {
+  switched_on_ = switched_on;
+  if (NowNs() >= until_ns_) until_ns_ = 0;
+  if (switched_on && !sampling()) Start(jni);
+  if (!switched_on && until_ns_ == 0) Stop(jni);
   if (!sampling() && (!following_ || NowNs() >= end_ns_ + follow_ns_)) {
     Drop(jni);
   } else if (NowNs() >= report_due_ns_) {
     Report(jni, false);
   }
-  return sampling() ? until_ns_ : INT64_MAX;
+  return commanded() ? until_ns_ : INT64_MAX;
 }
 
 void AllocationSampler::Report(JNIEnv* jni, bool all) {

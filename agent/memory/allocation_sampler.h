@@ -16,15 +16,16 @@ class AllocationSampler {
  public:
   virtual ~AllocationSampler() = default;
 
-  // Starts a new profile, or returns why not.
-  std::string Start(JNIEnv* jni, int64_t until_ns);
-  void Stop(JNIEnv* jni);
+  // Starts a new profile that lasts so long, or with 0 ends the present one. Returns why not.
+  std::string Command(JNIEnv* jni, int64_t duration_ns);
   // Stops, and forgets the samples without a last report.
   void Drop(JNIEnv* jni);
-  // About once a second. Returns when it next has to be called, if that is sooner.
-  int64_t Poll(JNIEnv* jni);
+  // About once a second. Sampling also goes on while it is `switched_on`. Returns when it next has
+  // to be called, if that is sooner.
+  int64_t Poll(JNIEnv* jni, bool switched_on);
 
   bool sampling() const { return start_ns_ != 0 && end_ns_ == 0; }
+  bool commanded() const { return sampling() && until_ns_ != 0; }
 
  protected:
   // `task` is a wire MemoryTask. Samples are followed for `follow_ns` after sampling ends.
@@ -45,6 +46,8 @@ class AllocationSampler {
   int64_t start_ns_ = 0;
 
  private:
+  std::string Start(JNIEnv* jni);
+  void Stop(JNIEnv* jni);
   void Report(JNIEnv* jni, bool all);
   bool TryForget(JNIEnv* jni);
 
@@ -52,10 +55,12 @@ class AllocationSampler {
   const int64_t interval_bytes_;
   const int64_t follow_ns_;
   Mailbox& mailbox_;
+  // The end of the commanded period, or 0.
   int64_t until_ns_ = 0;
   int64_t end_ns_ = 0;
   int64_t report_due_ns_ = 0;
   bool following_ = false;
+  bool switched_on_ = false;
 };
 
 }  // namespace jvmtap::agent

@@ -88,7 +88,7 @@ void HeapSampler::Record(JNIEnv* jni, jthread thread, jobject object, jclass typ
   if (!visit.admitted() || size <= 0) return;
   Allocated<char> signature(jvmti_);
   jvmti_->GetClassSignature(type, signature.out(), nullptr);
-  const uint32_t stack = stacks_.RecordCurrent(jni, thread, true);
+  const uint32_t stack = stacks_.RecordRunning(jni, thread);
   const SampleWeight weight =
       sites_.Add(stack, Dictionary::Writer(trace_.dictionary).Text(signature.text()), size,
                  HeapWeightBytes(size));

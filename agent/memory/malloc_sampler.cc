@@ -145,7 +145,7 @@ uint32_t MallocSampler::JavaStack() {
     return 0;
   Local<jthread> thread(jni);
   return jvmti_->GetCurrentThread(thread.out()) == JVMTI_ERROR_NONE && thread
-             ? stacks_.RecordCurrent(jni, thread.get(), true)
+             ? stacks_.RecordRunning(jni, thread.get())
              : 0;
 }
 

@@ -51,37 +51,41 @@ void MemoryProbes::Start(JNIEnv* jni, bool at_jvm_start) {
 }
 
 void MemoryProbes::Poll(JNIEnv* /*jni*/) {
-  const uint64_t connection = Connection();
-  if (std::exchange(announced_connection_, connection) != connection) bell_.Ring();
+  const std::pair state(mailbox_.connection(), trace_.switches.everywhere.load());
+  if (std::exchange(announced_, state) != state) bell_.Ring();
   for (Command& command : mailbox_.TakeCommands(fields::Command::COMMAND_READ_NATIVE_MEMORY)) {
     const std::lock_guard lock(mutex_);
     if (waiting_.size() + done_.size() < kMaxErrands)
-      waiting_.push_back({std::move(command), connection});
+      waiting_.push_back({std::move(command)});
     bell_.Ring();
   }
 }
 
 int64_t MemoryProbes::Work(JNIEnv* jni) {
   const bool wanted = mailbox_.Wanted(fields::Feature::FEATURE_NATIVE_MEMORY);
-  if (const uint64_t connection = Connection();
+  if (const uint64_t connection = mailbox_.connection();
       std::exchange(connection_, connection) != connection || !wanted) {
     heap_.Drop(jni);
     malloc_.Drop(jni);
     resident_.Forget();
     reading_due_ns_ = 0;
   }
-  if (!wanted) return NowNs() + kSecondNs;
   for (std::unique_lock lock(mutex_); !waiting_.empty();) {
     Errand errand = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
-    if (errand.connection == Connection()) CarryOut(jni, errand);
+    if (errand.command.connection == mailbox_.connection()) CarryOut(jni, errand);
     lock.lock();
     done_.push_back(std::move(errand));
     trace_.sender_bell.Ring();
   }
-  if (NowNs() >= reading_due_ns_) Read(jni, false);
-  return std::min({reading_due_ns_, heap_.Poll(jni), malloc_.Poll(jni)});
+  if (wanted && NowNs() >= reading_due_ns_) Read(jni, false);
+  Switches& switches = trace_.switches;
+  const int64_t heap_due_ns = heap_.Poll(jni, wanted && switches.Everywhere(Kind::kHeapAllocation));
+  const int64_t malloc_due_ns = malloc_.Poll(jni, wanted && switches.Everywhere(Kind::kNativeAllocation));
+  switches.SetCommanded(Kind::kHeapAllocation, heap_.commanded());
+  switches.SetCommanded(Kind::kNativeAllocation, malloc_.commanded());
+  return wanted ? std::min({reading_due_ns_, heap_due_ns, malloc_due_ns}) : Doorbell::kForever;
 }
 
 void MemoryProbes::CarryOut(JNIEnv* jni, Errand& errand) {
@@ -108,9 +112,7 @@ void MemoryProbes::CarryOut(JNIEnv* jni, Errand& errand) {
   } else if (task == tasks::MEMORY_TASK_SAMPLE_HEAP || task == tasks::MEMORY_TASK_SAMPLE_NATIVE) {
     AllocationSampler& sampler =
         task == tasks::MEMORY_TASK_SAMPLE_HEAP ? static_cast<AllocationSampler&>(heap_) : malloc_;
-    sampler.Stop(jni);
-    if (errand.command.seconds != 0)
-      errand.output.refusal = sampler.Start(jni, NowNs() + errand.command.seconds * kSecondNs);
+    errand.output.refusal = sampler.Command(jni, errand.command.seconds * kSecondNs);
   } else {
     errand.output.refusal = "this JVM's agent is too old for that: restart it with a newer one";
   }
@@ -119,6 +121,10 @@ void MemoryProbes::CarryOut(JNIEnv* jni, Errand& errand) {
 // The daemon sets the JVM's own figures against the resident pages, so they go in one frame.
 void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
   reading_due_ns_ = NowNs() + kSecondNs;
+  const bool switched_on = trace_.switches.Everywhere(Kind::kNativeMemory);
+  mailbox_.SetSwitchedOff(fields::Feature::FEATURE_RESIDENT_MEMORY,
+                          switched_on ? "" : "that is turned off: turn it on with jvmtap events enable native-memory");
+  if (!switched_on && !on_command) return;
   FrameBuilder frame;
   if (on_command || tracking_.IsDue())
     mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY,
@@ -133,7 +139,7 @@ void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
 
 void MemoryProbes::AddTo(FrameBuilder& frame, bool /*is_tick*/) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(done_, [&](const Errand& errand) { return errand.connection != Connection(); });
+  std::erase_if(done_, [&](const Errand& errand) { return errand.command.connection != mailbox_.connection(); });
   if (done_.empty()) return;
   Errand& errand = done_.front();
   std::string_view part = std::string_view(errand.output.text).substr(errand.sent_bytes);

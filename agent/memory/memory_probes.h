@@ -6,7 +6,7 @@
 
 #include <deque>
 #include <mutex>
-#include <optional>
+#include <utility>
 
 #include "agent/hotspot/internals.h"
 #include "agent/jvm/worker.h"
@@ -38,13 +38,11 @@ class MemoryProbes final : public Source {
  private:
   struct Errand {
     Command command;
-    uint64_t connection;
     uint64_t token = 0;
     NativeMemoryProbe::Output output = {};
     size_t sent_bytes = 0;
   };
 
-  uint64_t Connection() const { return trace_.statistics.Total(Statistic::kConnections); }
   int64_t Work(JNIEnv* jni);
   void CarryOut(JNIEnv* jni, Errand& errand);
   void Read(JNIEnv* jni, bool on_command);
@@ -66,7 +64,7 @@ class MemoryProbes final : public Source {
   uint64_t connection_ = 0;
   int64_t reading_due_ns_ = 0;
   // The poller's.
-  uint64_t announced_connection_ = 0;
+  std::pair<uint64_t, Kinds> announced_;
 
   std::mutex mutex_;
   std::deque<Errand> waiting_;

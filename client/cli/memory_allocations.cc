@@ -98,7 +98,7 @@ absl::Status ShowAllocations(const Invocation& invocation) {
   }
   const bool waits = invocation.Has("--for") && !invocation.Has("--no-wait");
   if (waits) std::fprintf(stderr, "sampling for %s\n", absl::FormatDuration(duration).c_str());
-  const absl::Time deadline = absl::Now() + duration + absl::Seconds(10);
+  const absl::Time deadline = absl::Now() + duration + absl::Seconds(5);
   auto reply = invocation.Call<v1::GetAllocationsResponse>(request);
   // The name could come to mean a newer run.
   if (reply.ok()) request.set_jvm(reply->jvm().id());

@@ -195,7 +195,7 @@ void MemoryFields::Publish(Jvm& jvm) {
     if (account_.knows_retained())
       *resident.mutable_malloc_time() = WallTimeOfReading(jvm, malloc_read_ns_);
     if (const std::string why = jvm.Unavailable(wire::v1::FEATURE_RESIDENT_MEMORY); !why.empty())
-      resident.add_notes("the remainder cannot be divided: " + why);
+      resident.add_notes("resident pages are not being counted: " + why);
     jvm.counters.SetOwn(kRssCounter, resident.rss_bytes());
     jvm.counters.SetOwn(kPeakRssCounter, resident.peak_rss_bytes());
     jvm.counters.SetOwn(kSwapCounter, resident.swap_bytes());

@@ -78,8 +78,10 @@ absl::Status ParseNmtFile(std::string text, v1::Baseline& baseline, v1::MemoryDe
   if (text.size() > kMaxFileBytes) return refuse("it is larger than 16 MB");
   // A report is ASCII, so this is all that UTF-16 from PowerShell needs.
   std::erase(text, '\0');
-  // From a web page or a ticket.
-  absl::StrReplaceAll({{"\xc2\xa0", " "}}, &text);
+  // From a terminal's log, a web page or a ticket.
+  static const RE2 kColour(R"(\x1b\[[0-9;]*m)", RE2::Latin1);
+  RE2::GlobalReplace(&text, kColour, "");
+  absl::StrReplaceAll({{"\u00a0", " "}, {"\u2013", "-"}, {"\u2014", "-"}}, &text);
   if (const std::string why = WhyNoReport(text); !why.empty()) return refuse(why);
   absl::StatusOr<v1::MemorySummary> summary = ParseNmtSummary(text);
   const std::string missing =

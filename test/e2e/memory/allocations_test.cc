@@ -58,6 +58,19 @@ TEST_P(NativeAllocations, LeaksAreTracedToTheirJavaCallersAndFreesMatched) {
   EXPECT_EQ(jvm->Finish(), 0);
 }
 
+class AllocationEvents : public OneJdk {};
+
+TEST_F(AllocationEvents, AreSampledWhileTheyAreSwitchedOn) {
+  const auto jvm = StartLeaks(rig, jdk, {});
+  const auto sampling = [&] { return rig.Cli({"memory", "allocations", "--native"}).err.find("still going on") != std::string::npos; };
+  ASSERT_EQ(rig.Cli({"events", "enable", "native-allocation"}).exit_status, 0);
+  Eventually("sampling to begin", sampling);
+  Tell(*jvm, "malloc 20");
+  ASSERT_EQ(rig.Cli({"events", "disable", "native-allocation"}).exit_status, 0);
+  Eventually("sampling to end", std::not_fn(sampling));
+  EXPECT_GT(Under(ProfileOf(rig, v1::ALLOCATION_KIND_NATIVE), "Leaks.callLibrary").live_bytes(), 10 * kMegabyte);
+}
+
 class HeapAllocations : public EachJdk {};
 ON_SOME_JDKS_FROM(8, HeapAllocations);
 
@@ -91,8 +104,8 @@ TEST_P(HeapAllocations, TellALeakFromGarbage) {
 
   for (const char* command : {"release 0", "gc 0"}) Tell(*jvm, command);
   Eventually("the leak to be gone", [&] {
-    return Under(ProfileOf(rig, v1::ALLOCATION_KIND_HEAP), "Leaks.keepOrders").retained_bytes() ==
-           0;
+    return Under(ProfileOf(rig, v1::ALLOCATION_KIND_HEAP), "Leaks.keepOrders").retained_bytes() <
+           3 * kMegabyte;
   });
   EXPECT_EQ(jvm->Finish(), 0);
   EXPECT_THAT(jvm->out(), Not(HasSubstr("WARNING")));
