@@ -2,7 +2,10 @@ cc_library(
     name = "memory",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//agent:__subpackages__", "//test/e2e/memory:__pkg__"],
+    visibility = [
+        "//agent:__subpackages__",
+        "//test/e2e/memory:__pkg__",
+    ],
     deps = [
         "//agent/hotspot",
         "//agent/jvm",

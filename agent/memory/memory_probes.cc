@@ -55,8 +55,7 @@ void MemoryProbes::Poll(JNIEnv* /*jni*/) {
   if (std::exchange(announced_, state) != state) bell_.Ring();
   for (Command& command : mailbox_.TakeCommands(fields::Command::COMMAND_READ_NATIVE_MEMORY)) {
     const std::lock_guard lock(mutex_);
-    if (waiting_.size() + done_.size() < kMaxErrands)
-      waiting_.push_back({std::move(command)});
+    if (waiting_.size() + done_.size() < kMaxErrands) waiting_.push_back({std::move(command)});
     bell_.Ring();
   }
 }
@@ -82,7 +81,8 @@ int64_t MemoryProbes::Work(JNIEnv* jni) {
   if (wanted && NowNs() >= reading_due_ns_) Read(jni, false);
   Switches& switches = trace_.switches;
   const int64_t heap_due_ns = heap_.Poll(jni, wanted && switches.Everywhere(Kind::kHeapAllocation));
-  const int64_t malloc_due_ns = malloc_.Poll(jni, wanted && switches.Everywhere(Kind::kNativeAllocation));
+  const int64_t malloc_due_ns =
+      malloc_.Poll(jni, wanted && switches.Everywhere(Kind::kNativeAllocation));
   switches.SetCommanded(Kind::kHeapAllocation, heap_.commanded());
   switches.SetCommanded(Kind::kNativeAllocation, malloc_.commanded());
   return wanted ? std::min({reading_due_ns_, heap_due_ns, malloc_due_ns}) : Doorbell::kForever;
@@ -122,8 +122,9 @@ void MemoryProbes::CarryOut(JNIEnv* jni, Errand& errand) {
 void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
   reading_due_ns_ = NowNs() + kSecondNs;
   const bool switched_on = trace_.switches.Everywhere(Kind::kNativeMemory);
-  mailbox_.SetSwitchedOff(fields::Feature::FEATURE_RESIDENT_MEMORY,
-                          switched_on ? "" : "that is turned off: turn it on with jvmtap events enable native-memory");
+  mailbox_.SetSwitchedOff(
+      fields::Feature::FEATURE_RESIDENT_MEMORY,
+      switched_on ? "" : "that is turned off: turn it on with jvmtap events enable native-memory");
   if (!switched_on && !on_command) return;
   FrameBuilder frame;
   if (on_command || tracking_.IsDue())
@@ -139,7 +140,9 @@ void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
 
 void MemoryProbes::AddTo(FrameBuilder& frame, bool /*is_tick*/) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(done_, [&](const Errand& errand) { return errand.command.connection != mailbox_.connection(); });
+  std::erase_if(done_, [&](const Errand& errand) {
+    return errand.command.connection != mailbox_.connection();
+  });
   if (done_.empty()) return;
   Errand& errand = done_.front();
   std::string_view part = std::string_view(errand.output.text).substr(errand.sent_bytes);

@@ -48,11 +48,15 @@ std::string MemoryOutlook(const v1::GetMemoryResponse& memory) {
                     MemoryRate(growth.bytes_per_second()), " (",
                     render::Bytes(growth.grown_bytes()), " in ",
                     render::Duration(render::LengthNs(growth.range())), ")",
-                    growth.may_be_garbage() ? "; it may be garbage, as the old generation has not been collected since" : "", "\n");
+                    growth.may_be_garbage()
+                        ? "; it may be garbage, as the old generation has not been collected since"
+                        : "",
+                    "\n");
   }
   if (memory.growth().empty()) {
-    text += render::LengthNs(memory.range()) < 15'000'000'000 ? "Growth takes 15 s of data to tell\n"
-                                                              : "No steady growth in " + render::Span(memory.range()) + "\n";
+    text += render::LengthNs(memory.range()) < 15'000'000'000
+                ? "Growth takes 15 s of data to tell\n"
+                : "No steady growth in " + render::Span(memory.range()) + "\n";
   }
   if (memory.has_time_left()) {
     absl::StrAppend(&text, "At that rate ",
@@ -126,7 +130,7 @@ Command MemoryCommand() {
            SinceOption(),
            UntilOption(),
            ShowTableOption(),
-           {"--against", "JVM", "Show the difference from another JVM, such as an earlier release"},
+           {"--against", "JVM|FILE", "Show the difference from another JVM, or from a bundle"},
            {"--refresh", "", "Have the agent take all readings first, which briefly locks malloc"}},
           "  jvmtap memory shop\n  jvmtap memory shop --against shop-old\n  jvmtap memory diff "
           "shop --since 1h\n"

@@ -197,7 +197,8 @@ bool StartsWithJvm(const Invocation& invocation, const std::vector<std::string>&
 }
 
 absl::Status DiffBaselines(const Invocation& invocation) {
-  std::vector<std::string> words = invocation.Values(kLabelWords);
+  std::vector<std::string> words = invocation.Values("LABEL");
+  if (invocation.Has("JVM")) words.insert(words.begin(), invocation.Value("JVM"));
   v1::DiffMemoryRequest request;
   *request.mutable_range() = invocation.Range("--since", "--until");
   *request.mutable_detail() = DetailQueryOf(invocation);
@@ -261,54 +262,56 @@ std::vector<Command> MemoryBaselineCommands() {
                          "Leave out smaller sites, regions and classes (default 1KB)"};
   const Option limit{"--limit", "N",
                      "At most so many of each (default 20 in a table; 0 for up to 2,000)"};
-  return {{"baseline",
-           "Save the present figures under a label",
-           {label,
-            {"--detail", "",
-             "With the JVM's sites and regions. It can stall the JVM for half a second"},
-            {"--classes", "", "With a class histogram. It pauses the JVM for a full collection"},
-            {"--no-gc", "", "Count garbage too, in a shorter pause"}},
-           "  jvmtap memory baseline shop morning\n  jvmtap memory baseline shop noon --detail "
-           "--classes\n",
-           TakeBaseline},
-          {"list",
-           "List a JVM's baselines",
-           {JvmArgument()},
-           "  jvmtap memory list shop\n",
-           ListBaselines},
-          {"show",
-           "Show a baseline",
-           {label, ShowTableOption(), sort, threshold, limit},
-           "  jvmtap memory show shop startup\n  jvmtap memory show shop noon --show regions "
-           "--sort address\n",
-           ShowBaseline},
-          {"diff",
-           "Show what has changed between baselines, times or JVMs",
-           {{kLabelWords, "", "[JVM] FROM [TO]: the labels of the two ends; without TO, now", true},
-            SinceOption(),
-            UntilOption(),
-            {"--against", "JVM", "Take the start from this other JVM"},
-            ShowTableOption(),
-            sort,
-            threshold,
-            limit},
-           "  jvmtap memory diff shop morning\n  jvmtap memory diff shop morning noon\n  jvmtap "
-           "memory diff shop --since 1h\n"
-           "  jvmtap memory diff shop-new startup startup --against shop-old\n",
-           DiffBaselines},
-          {"delete",
-           "Delete a baseline",
-           {label},
-           "  jvmtap memory delete shop morning\n",
-           DeleteBaseline},
-          {"import",
-           "Keep saved output of jcmd VM.native_memory as a baseline",
-           {{"FILE", "", "A summary or detail report; - for standard input"},
-            {"JVM", "", "Whose baseline it becomes; 'imported' holds files that belong to none"},
-            {"--label", "LABEL", "Default: the file's name without its extension"}},
-           "  jvmtap memory import monday.txt\n  jvmtap memory import friday.txt\n  jvmtap memory "
-           "diff monday friday\n",
-           ImportBaseline}};
+  return {
+      {"baseline",
+       "Save the present figures under a label",
+       {label,
+        {"--detail", "",
+         "With the JVM's sites and regions. It can stall the JVM for half a second"},
+        {"--classes", "", "With a class histogram. It pauses the JVM for a full collection"},
+        {"--no-gc", "", "Count garbage too, in a shorter pause"}},
+       "  jvmtap memory baseline shop morning\n  jvmtap memory baseline shop noon --detail "
+       "--classes\n",
+       TakeBaseline},
+      {"list",
+       "List a JVM's baselines",
+       {JvmArgument()},
+       "  jvmtap memory list shop\n",
+       ListBaselines},
+      {"show",
+       "Show a baseline",
+       {label, ShowTableOption(), sort, threshold, limit},
+       "  jvmtap memory show shop startup\n  jvmtap memory show shop noon --show regions "
+       "--sort address\n",
+       ShowBaseline},
+      {"diff",
+       "Show what has changed between baselines, times or JVMs",
+       {JvmArgument(),
+        {"LABEL", "", "The baseline to start from, and the one to end at; without that, now", true},
+        SinceOption(),
+        UntilOption(),
+        {"--against", "JVM|FILE", "Take the start from another JVM, or from a bundle"},
+        ShowTableOption(),
+        sort,
+        threshold,
+        limit},
+       "  jvmtap memory diff shop morning\n  jvmtap memory diff shop morning noon\n  jvmtap "
+       "memory diff shop --since 1h\n"
+       "  jvmtap memory diff shop-new startup startup --against shop-old\n",
+       DiffBaselines},
+      {"delete",
+       "Delete a baseline",
+       {label},
+       "  jvmtap memory delete shop morning\n",
+       DeleteBaseline},
+      {"import",
+       "Keep saved output of jcmd VM.native_memory as a baseline",
+       {{"FILE", "", "A summary or detail report; - for standard input"},
+        {"JVM", "", "Whose baseline it becomes; 'imported' holds files that belong to none"},
+        {"--label", "LABEL", "Default: the file's name without its extension"}},
+       "  jvmtap memory import monday.txt\n  jvmtap memory import friday.txt\n  jvmtap memory "
+       "diff monday friday\n",
+       ImportBaseline}};
 }
 
 }  // namespace jvmtap::cli

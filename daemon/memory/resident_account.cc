@@ -39,7 +39,8 @@ v1::MemoryCategory Tracked(const JvmSizes& jvm, std::initializer_list<const char
 v1::MemoryCategory TrackedGc(const JvmSizes& jvm) { return Tracked(jvm, {"GC", "GCCardSet"}); }
 
 const v1::MemoryCategory& CompilerOf(const JvmSizes& jvm) {
-  return jvm.tracking ? CategoryOf(*jvm.tracking, "Compiler") : v1::MemoryCategory::default_instance();
+  return jvm.tracking ? CategoryOf(*jvm.tracking, "Compiler")
+                      : v1::MemoryCategory::default_instance();
 }
 
 int64_t MetaspaceCommitted(const JvmSizes& jvm) {
@@ -115,7 +116,12 @@ void ResidentAccount::SetAllocatorTotals(const AllocatorTotals& totals, const Jv
       jvm.direct_bytes, jvm_bytes - TrackedGc(jvm).malloc_bytes() - pools.jvm_mapped_bytes);
   const int64_t native =
       Between(totals.arena_used_bytes + totals.block_bytes - jvm_bytes, used - jvm_least);
-  anchor_ = {native, retained, jvm_bytes - (used - native), jvm_bytes, layout_->block_bytes, CompilerOf(jvm).arena_peak_bytes()};
+  anchor_ = {native,
+             retained,
+             jvm_bytes - (used - native),
+             jvm_bytes,
+             layout_->block_bytes,
+             CompilerOf(jvm).arena_peak_bytes()};
 }
 
 int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
@@ -128,8 +134,11 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
     anchor_->most_jvm_bytes = std::max(anchor_->most_jvm_bytes, jvm_bytes);
     // A compilation can come and go between two readings.
     const v1::MemoryCategory& compiler = CompilerOf(jvm);
-    if (std::exchange(anchor_->compiler_peak_bytes, compiler.arena_peak_bytes()) < compiler.arena_peak_bytes())
-      anchor_->most_jvm_bytes = std::max(anchor_->most_jvm_bytes, jvm_bytes - compiler.arena_bytes() + compiler.arena_peak_bytes());
+    if (std::exchange(anchor_->compiler_peak_bytes, compiler.arena_peak_bytes()) <
+        compiler.arena_peak_bytes())
+      anchor_->most_jvm_bytes =
+          std::max(anchor_->most_jvm_bytes,
+                   jvm_bytes - compiler.arena_bytes() + compiler.arena_peak_bytes());
     anchor_->most_block_bytes = std::max(anchor_->most_block_bytes, layout_->block_bytes);
     const int64_t freed =
         (anchor_->most_jvm_bytes - jvm_bytes) - (anchor_->most_block_bytes - layout_->block_bytes);

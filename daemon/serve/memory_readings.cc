@@ -73,14 +73,16 @@ std::map<std::string, std::vector<SizeAt>> MemorySizesIn(const Jvm& jvm, Interva
   for (const int64_t age_seconds : {3600, 90, 0}) {
     const int64_t until_ns = end_ns - age_seconds * kSecondNs;
     if (until_ns < since_ns) continue;
-    const CounterSeries series = jvm.counters.Series({since_ns, until_ns + 1}, 120, [](const std::string& name) {
-      return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
-    });
+    const CounterSeries series =
+        jvm.counters.Series({since_ns, until_ns + 1}, 120, [](const std::string& name) {
+          return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
+        });
     for (const auto& [name, numbers] : series.numbers) {
       std::vector<SizeAt>& known = sizes[name];
       for (size_t i = 0; i < numbers.size(); ++i) {
         const int64_t uptime_ns = series.times_ns[i] - jvm.start_ns();
-        if (numbers[i] && (known.empty() || uptime_ns > known.back().uptime_ns)) known.push_back({uptime_ns, *numbers[i]});
+        if (numbers[i] && (known.empty() || uptime_ns > known.back().uptime_ns))
+          known.push_back({uptime_ns, *numbers[i]});
       }
     }
     since_ns = until_ns;
@@ -93,7 +95,8 @@ bool CollectedOldObjects(const Jvm& jvm, Interval range) {
   const CounterReadings readings = jvm.counters.Read(range, [](const std::string& name) {
     return name == "sun.gc.collector.1.invocations" || name == "sun.gc.collector.2.invocations";
   });
-  return std::ranges::any_of(readings.counters, [](const v1::Counter& counter) { return counter.change() > 0; });
+  return std::ranges::any_of(readings.counters,
+                             [](const v1::Counter& counter) { return counter.change() > 0; });
 }
 
 }  // namespace
@@ -146,11 +149,15 @@ absl::StatusOr<v1::Baseline> MemoryAt(Jvm& jvm, int64_t time_ns) {
 }
 
 int64_t EarliestMemoryNs(const Jvm& jvm) {
-  const auto wanted = [&](const std::string& name) { return name == "jvmtap." + CounterOfUse(v1::MEMORY_USE_JAVA_HEAP); };
-  const std::vector<int64_t> times_ns = jvm.counters.Series({INT64_MIN, INT64_MAX}, 2, wanted).times_ns;
+  const auto wanted = [&](const std::string& name) {
+    return name == "jvmtap." + CounterOfUse(v1::MEMORY_USE_JAVA_HEAP);
+  };
+  const std::vector<int64_t> times_ns =
+      jvm.counters.Series({INT64_MIN, INT64_MAX}, 2, wanted).times_ns;
   if (times_ns.empty()) return jvm.now_ns();
   // The first readings may lack the rows, which come from another of the agent's threads.
-  const CounterSeries first = jvm.counters.Series({times_ns.front(), times_ns.front() + 30 * kSecondNs}, 60, wanted);
+  const CounterSeries first =
+      jvm.counters.Series({times_ns.front(), times_ns.front() + 30 * kSecondNs}, 60, wanted);
   for (const auto& [name, numbers] : first.numbers) {
     const auto found = std::ranges::find_if(numbers, &std::optional<int64_t>::has_value);
     if (found != numbers.end()) return first.times_ns[found - numbers.begin()];
@@ -174,16 +181,20 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
       container.set_limit_bytes(*limit);
   }
   std::map<std::string, std::vector<SizeAt>> sizes = MemorySizesIn(jvm, range);
-  const auto from_start = [&](int64_t since_ns, int64_t until_ns) { return Interval{jvm.start_ns() + since_ns, jvm.start_ns() + until_ns}; };
+  const auto from_start = [&](int64_t since_ns, int64_t until_ns) {
+    return Interval{jvm.start_ns() + since_ns, jvm.start_ns() + until_ns};
+  };
   const std::vector<SizeAt>& always = sizes["jvmtap." + CounterOfUse(v1::MEMORY_USE_REMAINDER)];
   if (always.empty()) return;
-  *reply.mutable_range() = ToRange(jvm, from_start(always.front().uptime_ns, always.back().uptime_ns));
+  *reply.mutable_range() =
+      ToRange(jvm, from_start(always.front().uptime_ns, always.back().uptime_ns));
   for (int number = 1; number <= v1::MemoryUse_MAX; ++number) {
     const auto use = static_cast<v1::MemoryUse>(number);
     // A healthy heap's resident size grows too, as garbage reaches more of its pages.
     const bool is_heap = use == v1::MEMORY_USE_JAVA_HEAP;
     const std::optional<Trend> trend =
-        FindTrend(sizes["jvmtap." + (is_heap ? kHeapAfterGcCounter : CounterOfUse(use))], use, reply.resident().rss_bytes());
+        FindTrend(sizes["jvmtap." + (is_heap ? kHeapAfterGcCounter : CounterOfUse(use))], use,
+                  reply.resident().rss_bytes());
     if (!trend) continue;
     v1::MemoryGrowth& growth = *reply.add_growth();
     growth.set_use(use);
@@ -192,7 +203,8 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
     growth.set_grown_bytes(trend->grown_bytes);
     const Interval stretch = from_start(trend->stretch.since_ns, trend->stretch.until_ns);
     *growth.mutable_range() = ToRange(jvm, stretch);
-    const bool awaits_collection = is_heap || use == v1::MEMORY_USE_DIRECT_BUFFERS || use == v1::MEMORY_USE_METASPACE;
+    const bool awaits_collection =
+        is_heap || use == v1::MEMORY_USE_DIRECT_BUFFERS || use == v1::MEMORY_USE_METASPACE;
     growth.set_may_be_garbage(awaits_collection && !CollectedOldObjects(jvm, stretch));
   }
   std::stable_sort(

@@ -9,8 +9,9 @@ namespace {
 
 void Measure(const Jdk& jdk) {
   Rig rig;
-  const auto jvm = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-Xss2m", "Leaks",
-                                  std::filesystem::absolute("test/e2e/memory/libleaks.so")});
+  const auto jvm =
+      rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch",
+                     "-Xss2m", "Leaks", std::filesystem::absolute("test/e2e/memory/libleaks.so")});
   const auto tell = [&](const std::string& command) {
     jvm->Say(command);
     jvm->Await("ready");
@@ -31,7 +32,8 @@ void Measure(const Jdk& jdk) {
   jvm->Await("ready");
   tell("threads 200");
   rig.Settled();
-  absl::PrintF("JDK %d, 1 GB heap and 200 threads: all readings of memory take %.1f ms of CPU\n", jdk.major, cpu_ms([&] { cli({"--refresh"}); }));
+  absl::PrintF("JDK %d, 1 GB heap and 200 threads: all readings of memory take %.1f ms of CPU\n",
+               jdk.major, cpu_ms([&] { cli({"--refresh"}); }));
   const auto compare = [&](const Words& kind, const std::string& command, const char* work) {
     const double without_ms = cpu_ms([&] { tell(command); });
     cli(Join({"allocations", "--for", "1h", "--no-wait"}, kind));

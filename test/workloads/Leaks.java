@@ -106,7 +106,8 @@ public final class Leaks {
         crowdHeap(megabytes);
         break;
       case "used":
-        Driver.report("used", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+        Driver.report(
+            "used", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
         break;
       case "collections":
         for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {

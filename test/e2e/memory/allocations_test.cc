@@ -62,13 +62,17 @@ class AllocationEvents : public OneJdk {};
 
 TEST_F(AllocationEvents, AreSampledWhileTheyAreSwitchedOn) {
   const auto jvm = StartLeaks(rig, jdk, {});
-  const auto sampling = [&] { return rig.Cli({"memory", "allocations", "--native"}).err.find("still going on") != std::string::npos; };
+  const auto sampling = [&] {
+    return rig.Cli({"memory", "allocations", "--native"}).err.find("still going on") !=
+           std::string::npos;
+  };
   ASSERT_EQ(rig.Cli({"events", "enable", "native-allocation"}).exit_status, 0);
   Eventually("sampling to begin", sampling);
   Tell(*jvm, "malloc 20");
   ASSERT_EQ(rig.Cli({"events", "disable", "native-allocation"}).exit_status, 0);
   Eventually("sampling to end", std::not_fn(sampling));
-  EXPECT_GT(Under(ProfileOf(rig, v1::ALLOCATION_KIND_NATIVE), "Leaks.callLibrary").live_bytes(), 10 * kMegabyte);
+  EXPECT_GT(Under(ProfileOf(rig, v1::ALLOCATION_KIND_NATIVE), "Leaks.callLibrary").live_bytes(),
+            10 * kMegabyte);
 }
 
 class HeapAllocations : public EachJdk {};

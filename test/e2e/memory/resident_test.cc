@@ -96,7 +96,9 @@ TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
   Tell(*leaks, "malloc 8 steadily");
   Tell(*leaks, "heap 5 steadily");
   std::map<int, std::unique_ptr<Process>> idle;
-  for (const Jdk& each : SomeJdks()) idle[each.major] = StartLeaks(rig, each, {kTracking, "-XX:+UseSerialGC", "-XX:-UseTLAB"}, "idle");
+  for (const Jdk& each : SomeJdks())
+    idle[each.major] =
+        StartLeaks(rig, each, {kTracking, "-XX:+UseSerialGC", "-XX:-UseTLAB"}, "idle");
   const auto allocated = [](Process& jvm) {
     jvm.Say("used 0");
     return static_cast<double>(jvm.AwaitNumber("used"));
