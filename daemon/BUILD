@@ -12,6 +12,7 @@ folder_binary(
         "//daemon/api",
         "//daemon/diagnose",
         "//daemon/discovery",
+        "//daemon/footprint",
         "//daemon/history",
         "//daemon/http",
         "//daemon/ingest",

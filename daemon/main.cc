@@ -14,7 +14,7 @@
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
 #include "daemon/listeners.h"
-#include "daemon/memory_limit.h"
+#include "daemon/footprint/memory_limit.h"
 #include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {

@@ -9,6 +9,7 @@ folder_test(
     ],
     deps = [
         "//daemon/api",
+        "//daemon/footprint",
         "//daemon/http",
         "//daemon/metrics",
         "//proto:api",

@@ -124,7 +124,7 @@ TEST_F(Remote, EveryCallChecksItsCaller) {
     control_calls += is_read ? 0 : 1;
     const absl::Status local = Try(rig.client(), *method);
     EXPECT_THAT(local.code(),
-                Not(::testing::AnyOf(StatusCode::kUnavailable, StatusCode::kPermissionDenied,
+                Not(::testing::AnyOf(StatusCode::kUnimplemented, StatusCode::kUnavailable, StatusCode::kPermissionDenied,
                                      StatusCode::kUnauthenticated)));
     EXPECT_EQ(Try(As(keys.Token("")), *method).code(), StatusCode::kUnauthenticated);
     EXPECT_EQ(Try(As(keys.Token("wrong-0123456789abcdef")), *method).code(),

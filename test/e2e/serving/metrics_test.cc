@@ -76,6 +76,22 @@ TEST(Metrics, TopCountersLoseAndRepeatNothing) {
   EXPECT_EQ(added, 0);
 }
 
+TEST(Http, HealthTellsOfAFaultAndStaysUp) {
+  const ScratchDirectory dir;
+  ReplaceFile(dir.path() + "/file", "");
+  Rig rig(Join(kWithHttp, {"--data-dir", dir.path() + "/file/data", "--max-memory", "1Gi"}));
+  const Page health = Get(UrlOf(rig, "/healthz"));
+  EXPECT_EQ(health.status, 200);
+  EXPECT_THAT(health.body, HasSubstr("\nhistory: "));
+  const Samples samples = Scrape(rig);
+  EXPECT_EQ(samples.at("jvmtap_daemon_faults"), 1);
+  EXPECT_EQ(samples.at("jvmtap_daemon_max_memory_bytes"), 1 << 30);
+  if (const char* grpcurl = std::getenv("JVMTAP_GRPCURL")) {
+    EXPECT_THAT(OutputOf({grpcurl, "-plaintext", "-d", R"({"service": "history"})", "unix://" + rig.dir() + "/api.sock",
+                          "grpc.health.v1.Health/Check"}), HasSubstr("NOT_SERVING"));
+  }
+}
+
 TEST(Http, RefusesWhatItDoesNotServeAndGoesOn) {
   Rig rig(kWithHttp);
   const std::string url = UrlOf(rig, "/healthz");

@@ -1,4 +1,4 @@
-#include "daemon/memory_limit.h"
+#include "daemon/footprint/memory_limit.h"
 
 #include <malloc.h>
 #include <spdlog/spdlog.h>
