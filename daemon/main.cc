@@ -10,11 +10,11 @@
 #include "daemon/diagnose/diagnose_calls.h"
 #include "daemon/discovery/discovery.h"
 #include "daemon/flags.h"
+#include "daemon/footprint/memory_limit.h"
 #include "daemon/history/recorder.h"
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
 #include "daemon/listeners.h"
-#include "daemon/footprint/memory_limit.h"
 #include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {

@@ -102,7 +102,12 @@ Bytes AddGenerations(const CounterValues& counters, const Collector& collector, 
   const bool is_s1 = counters.Number("sun.gc.generation.0.space.2.used") > 0 || is_g1;
   Usage survivor = is_s0 ? s0 : s1;
   if (is_s0 == is_s1 && s0.committed != s1.committed) survivor.committed.reset();
-  if (is_g1) eden.max = survivor.max = kUndefined;
+  if (is_g1) {
+    eden.max = survivor.max = kUndefined;
+  } else {
+    // The other collectors make these counters before they size the spaces.
+    eden.init = survivor.init = std::nullopt;
+  }
   if (collector.pools[0] == kParallelPools[0]) {
     survivor.max = survivor.committed;
     eden.max = counters.Number("sun.gc.generation.0.maxCapacity");
@@ -115,7 +120,7 @@ Bytes AddGenerations(const CounterValues& counters, const Collector& collector, 
   AddPool(collector.pools[0], eden, series);
   AddPool(collector.pools[1], survivor, series);
   AddPool(collector.pools[2], old, series);
-  return *eden.init + *s0.init + *s1.init + *old.init;
+  return is_g1 ? Bytes(*eden.init + *old.init) : std::nullopt;
 }
 
 void AddMemoryAreas(const CounterValues& counters, const Collector* collector, JvmSeries& series) {

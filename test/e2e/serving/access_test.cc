@@ -124,8 +124,8 @@ TEST_F(Remote, EveryCallChecksItsCaller) {
     control_calls += is_read ? 0 : 1;
     const absl::Status local = Try(rig.client(), *method);
     EXPECT_THAT(local.code(),
-                Not(::testing::AnyOf(StatusCode::kUnimplemented, StatusCode::kUnavailable, StatusCode::kPermissionDenied,
-                                     StatusCode::kUnauthenticated)));
+                Not(::testing::AnyOf(StatusCode::kUnimplemented, StatusCode::kUnavailable,
+                                     StatusCode::kPermissionDenied, StatusCode::kUnauthenticated)));
     EXPECT_EQ(Try(As(keys.Token("")), *method).code(), StatusCode::kUnauthenticated);
     EXPECT_EQ(Try(As(keys.Token("wrong-0123456789abcdef")), *method).code(),
               StatusCode::kUnauthenticated);

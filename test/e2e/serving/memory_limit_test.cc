@@ -10,7 +10,9 @@ namespace {
 TEST(MemoryLimit, GivesUpOnlyWhatItMustAndSaysWhenThatIsNotEnough) {
   constexpr int64_t kMb = 1 << 20;
   // In small blocks, which malloc keeps when they are freed.
-  const auto megabytes = [](size_t count) { return std::list<std::string>(count << 8, std::string(4 << 10, 'x')); };
+  const auto megabytes = [](size_t count) {
+    return std::list<std::string>(count << 8, std::string(4 << 10, 'x'));
+  };
   std::list<std::string> spare;
   const int64_t limit = MemoryLimit(0, nullptr).Enforce() * 2 + 60 * kMb;
   MemoryLimit memory(limit, [&] {

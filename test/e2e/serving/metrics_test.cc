@@ -87,8 +87,9 @@ TEST(Http, HealthTellsOfAFaultAndStaysUp) {
   EXPECT_EQ(samples.at("jvmtap_daemon_faults"), 1);
   EXPECT_EQ(samples.at("jvmtap_daemon_max_memory_bytes"), 1 << 30);
   if (const char* grpcurl = std::getenv("JVMTAP_GRPCURL")) {
-    EXPECT_THAT(OutputOf({grpcurl, "-plaintext", "-d", R"({"service": "history"})", "unix://" + rig.dir() + "/api.sock",
-                          "grpc.health.v1.Health/Check"}), HasSubstr("NOT_SERVING"));
+    EXPECT_THAT(OutputOf({grpcurl, "-plaintext", "-d", R"({"service": "history"})",
+                          "unix://" + rig.dir() + "/api.sock", "grpc.health.v1.Health/Check"}),
+                HasSubstr("NOT_SERVING"));
   }
 }
 
