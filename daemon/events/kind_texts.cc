@@ -15,7 +15,7 @@ KindTexts TextsOf(Kind kind) {
       return {"Owners of contended locks are sampled, for jvmtap locks and deadlocks",
               "rationed stops of the owner"};
     case Kind::kGcPause:
-      return {"The collector paused the JVM", "about 20 us a pause"};
+      return {"The collector paused the JVM", "about 50 us a pause"};
     case Kind::kGcDetail:
       return {"G1 logs each worker's times, for jvmtap gc", "about 0.3 ms a pause"};
     case Kind::kNativeMemory:
@@ -25,13 +25,13 @@ KindTexts TextsOf(Kind kind) {
     case Kind::kHeapAllocation:
       return {"Heap allocations are sampled, for jvmtap memory", "a stack a sample"};
     case Kind::kThreadStart:
-      return {"A platform thread started", "a few us a thread"};
+      return {"A platform thread started", "a callback a thread"};
     case Kind::kThreadEnd:
-      return {"A platform thread ended", "a few us a thread"};
+      return {"A platform thread ended", "a callback a thread"};
     case Kind::kClassLoad:
       return {"A class was loaded", "a stack a class"};
     case Kind::kClassUnload:
-      return {"A class was unloaded", "a few us a class"};
+      return {"A class was unloaded", "a callback a class"};
     case Kind::kCompilation:
       return {"A method was compiled", "on the JVM's service thread"};
     case Kind::kResourceExhausted:

@@ -29,6 +29,7 @@ using Protocol = asio::local::stream_protocol;
 using boost::system::error_code;
 
 constexpr size_t kMaxUnsentBytes = 64 << 10;
+constexpr size_t kMaxHandshakeBytes = 64 << 10;
 
 // Besides agent.sock, each JVM that was attached to may have a socket of its own.
 constexpr int kMaxConnections = 1024;
@@ -37,10 +38,8 @@ constexpr int kMaxConnectionsPerDoor = 4;
 constexpr std::chrono::seconds kHandshakePatience(10);
 constexpr std::chrono::seconds kDoorPatience(15);
 
-int64_t ClockNs(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * kSecondNs + time.tv_nsec;
+int64_t SteadyNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 // Adds one to a count while it lives.
@@ -169,6 +168,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return Close(absl::StrCat("a frame of ", length_, " bytes is over the limit of ",
                                 wire::v1::LIMIT_AGENT_FRAME_BYTES));
     }
+    if (!agent_ && length_ > kMaxHandshakeBytes) return Close("the first frame is not a handshake");
     frame_.resize(length_);
     asio::async_read(socket_, asio::buffer(frame_),
                      [self = shared_from_this()](error_code error, size_t) {
@@ -179,7 +179,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Consume() {
     if (!stream_) return;
     const bool first = stream_->jvm() == nullptr;
-    const int64_t before_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t before_ns = SteadyNs();
     const absl::Status status = stream_->Consume(frame_);
     if (first && stream_->jvm() != nullptr) {
       const v1::Jvm& jvm = stream_->jvm()->identity();
@@ -195,8 +195,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       }
     }
     if (!status.ok()) return Close(std::string(status.message()));
-    const int64_t pause_ns = quota_.Spend(
-        ClockNs(CLOCK_MONOTONIC), ClockNs(CLOCK_THREAD_CPUTIME_ID) - before_ns, shared_.agents);
+    const int64_t now_ns = SteadyNs();
+    const int64_t pause_ns = quota_.Spend(now_ns, now_ns - before_ns, shared_.agents);
     if (pause_ns == 0) return ReadLength();
     if (!std::exchange(was_over_quota_, true))
       spdlog::warn("{} sends more than its share; it is read more slowly, and counts what it drops",
