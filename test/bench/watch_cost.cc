@@ -1,4 +1,5 @@
-// Measures what the agent's option watches=on costs by itself, and what a watch costs while it runs.
+// Measures what the agent's option watches=on costs by itself, and what a watch costs while it
+// runs.
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -34,7 +35,8 @@ double MeasureWatch(const Jdk& jdk, const WatchCase& load) {
   rig.Settled();
   std::optional<Process> cli;
   if (!load.watch.empty()) {
-    cli.emplace(Join({Installed("bin/jvmtap"), "--dir", rig.dir(), "watch"}, Join(load.watch, {"--summary", "--for", "10m"})));
+    cli.emplace(Join({Installed("bin/jvmtap"), "--dir", rig.dir(), "watch"},
+                     Join(load.watch, {"--summary", "--for", "10m"})));
     Eventually("the watch", [&] { return cli->err().starts_with("subscribed"); });
   }
   run(load.items / 4);
@@ -50,7 +52,8 @@ double MeasureWatch(const Jdk& jdk, const WatchCase& load) {
 int main() {
   using namespace jvmtap::rig;
   const Words work = {"WatchLoop", "work"};
-  const Words throwing = {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,WatchLoop::fail", "WatchLoop", "throw"};
+  const Words throwing = {"-XX:CompileCommand=quiet",
+                          "-XX:CompileCommand=dontinline,WatchLoop::fail", "WatchLoop", "throw"};
   const Words parks = {"ParkLoop", "60", "1"};
   const std::vector<WatchCase> cases = {
       {"work", work, "", {}, kManyItems},
@@ -60,7 +63,11 @@ int main() {
       {"wait", parks, "", {}, kManyItems / 10},
       {"wait, watches=on", parks, "watches=on", {}, kManyItems / 10},
       {"work, another field watched", work, "watches=on", {"field", "WatchLoop.untouched"}, 20'000},
-      {"work, in other threads", work, "watches=on", {"field", "WatchLoop.total", "--threads", "other"}, kManyItems},
+      {"work, in other threads",
+       work,
+       "watches=on",
+       {"field", "WatchLoop.total", "--threads", "other"},
+       kManyItems},
       {"work, its field watched", work, "watches=on", {"field", "WatchLoop.total"}, 6000},
       {"work, its method watched", work, "watches=on", {"method", "WatchLoop.item"}, 2000}};
   return RunBenchmark([&] {

@@ -150,35 +150,35 @@ public final class Happenings {
       synchronized (gate) {
         held.countDown();
         while (waiter.getState() != Thread.State.BLOCKED) {
-          Thread.sleep(1);
+      Thread.sleep(1);
         }
         Thread.sleep(15);
-      }
-    });
-    held.await();
-    synchronized (gate) {
-      sink = gate;
-    }
-    holder.join();
   }
+});
+held.await();
+synchronized (gate) {
+  sink = gate;
+}
+holder.join();
+}
 
-  // One acquisition that takes three parks.
-  private static void lock() throws InterruptedException {
-    Thread waiter = Thread.currentThread();
-    ReentrantLock lock = new ReentrantLock();
-    Thread holder = Driver.start("holder", () -> {
-      lock.lock();
-      for (int i = 0; i < 3; i++) {
-        LockSupport.unpark(waiter);
-        Thread.sleep(10);
-        Driver.await(waiter, Thread.State.WAITING);
-      }
-      lock.unlock();
-    });
-    while (!lock.isLocked()) {
-      Thread.yield();
-    }
+// One acquisition that takes three parks.
+private static void lock() throws InterruptedException {
+  Thread waiter = Thread.currentThread();
+  ReentrantLock lock = new ReentrantLock();
+  Thread holder = Driver.start("holder", () -> {
     lock.lock();
-    holder.join();
+    for (int i = 0; i < 3; i++) {
+      LockSupport.unpark(waiter);
+      Thread.sleep(10);
+      Driver.await(waiter, Thread.State.WAITING);
+    }
+    lock.unlock();
+  });
+  while (!lock.isLocked()) {
+    Thread.yield();
   }
+  lock.lock();
+  holder.join();
+}
 }

@@ -60,38 +60,49 @@ void ExpectLocksSeen(const Rig& rig, Process& jvm) {
 
 // In PID and mount namespaces of its own, where `mounts` has been run.
 Words Contained(const std::string& mounts, const Words& command) {
-  return Join(Join({"unshare"}, geteuid() == 0 ? Words{} : Words{"--map-root-user"}),
-              Join({"--pid", "--mount-proc", "--kill-child", "sh", "-c", mounts + R"( && exec "$@")", "sh"}, command));
+  return Join(
+      Join({"unshare"}, geteuid() == 0 ? Words{} : Words{"--map-root-user"}),
+      Join({"--pid", "--mount-proc", "--kill-child", "sh", "-c", mounts + R"( && exec "$@")", "sh"},
+           command));
 }
 
 pid_t ChildOf(const Process& parent) {
-  return std::stoi(ReadFile(absl::StrCat("/proc/", parent.pid(), "/task/", parent.pid(), "/children")));
+  return std::stoi(
+      ReadFile(absl::StrCat("/proc/", parent.pid(), "/task/", parent.pid(), "/children")));
 }
 
 std::string HideInstallation() {
-  return "mount -t tmpfs none '" + fs::canonical(Installed("lib/libjvmtap.so")).parent_path().string() + "'";
+  return "mount -t tmpfs none '" +
+         fs::canonical(Installed("lib/libjvmtap.so")).parent_path().string() + "'";
 }
 
 TEST_P(Attach, GivesEveryFeatureAndASecondTimeIsHarmless) {
   const absl::Time started = absl::Now();
-  const auto jvm = Ready(PlainJava(jdk, {"-XX:+UseSerialGC", "-XX:NativeMemoryTracking=summary", "Happenings"}));
+  const auto jvm =
+      Ready(PlainJava(jdk, {"-XX:+UseSerialGC", "-XX:NativeMemoryTracking=summary", "Happenings"}));
   // Parks in compiled code, and pauses, from before the attach.
   TellAll(*jvm, {"early lock 1", "early gc 2"});
   const absl::Time ready = absl::Now();
   ExpectAttached(AttachTo(rig, jvm->pid(), {"--name", "late", "--label", "k:v"}));
   const Outcome again = AttachTo(rig, jvm->pid());
   EXPECT_EQ(again.exit_status, 0);
-  EXPECT_THAT(again.out, HasSubstr("late (pid " + std::to_string(jvm->pid()) + ") has the agent already"));
+  EXPECT_THAT(again.out,
+              HasSubstr("late (pid " + std::to_string(jvm->pid()) + ") has the agent already"));
   // So is one by the JDK's own tool.
-  if (jdk.major > 8) OutputOf({jdk.Tool("jcmd"), std::to_string(jvm->pid()), "JVMTI.agent_load", Installed("lib/libjvmtap.so")});
+  if (jdk.major > 8)
+    OutputOf({jdk.Tool("jcmd"), std::to_string(jvm->pid()), "JVMTI.agent_load",
+              Installed("lib/libjvmtap.so")});
   EXPECT_EQ(rig.Call<v1::ListJvmsResponse>(v1::ListJvmsRequest()).jvms_size(), 1);
 
   Tell(*jvm, "late gc 1");
   ExpectLocksSeen(rig, *jvm);
   const v1::GetStatusResponse status = rig.Settled();
-  for (const std::string feature : {"monitor_waits", "lock_waits", "other_waits", "perf_data", "native_memory", "stack_reuse", "lock_owners", "monitor_owners", "threads"})
+  for (const std::string feature :
+       {"monitor_waits", "lock_waits", "other_waits", "perf_data", "native_memory", "stack_reuse",
+        "lock_owners", "monitor_owners", "threads"})
     EXPECT_EQ(ShortfallOf(status, feature), "") << feature;
-  const absl::Time start = absl::FromUnixSeconds(status.jvm().start_time().seconds()) + absl::Nanoseconds(status.jvm().start_time().nanos());
+  const absl::Time start = absl::FromUnixSeconds(status.jvm().start_time().seconds()) +
+                           absl::Nanoseconds(status.jvm().start_time().nanos());
   EXPECT_GT(start, started - absl::Milliseconds(50));
   EXPECT_LT(start, ready - absl::Milliseconds(20));
   EXPECT_EQ(rig.Call<v1::GetGcResponse>(v1::GetGcRequest()).total().count(), 1);
@@ -100,29 +111,38 @@ TEST_P(Attach, GivesEveryFeatureAndASecondTimeIsHarmless) {
 }
 
 TEST_P(Attach, FindsADeadlockThatCameFirst) {
-  const auto jvm = Ready(PlainJava(jdk, {"Deadlocks", "cycle", "platform", "monitor", "lock", "monitor"}));
+  const auto jvm =
+      Ready(PlainJava(jdk, {"Deadlocks", "cycle", "platform", "monitor", "lock", "monitor"}));
   jvm->Say("");
   jvm->Await("planted");
   Eventually("the JDK to see it", [&] {
-    return OutputOf({jdk.Tool("jstack"), std::to_string(jvm->pid())}).find("Found 1 deadlock") != std::string::npos;
+    return OutputOf({jdk.Tool("jstack"), std::to_string(jvm->pid())}).find("Found 1 deadlock") !=
+           std::string::npos;
   });
   ExpectAttached(AttachTo(rig, jvm->pid()));
   v1::ListDeadlocksResponse found;
-  Eventually("the deadlock", [&] { return (found = rig.Call<v1::ListDeadlocksResponse>(v1::ListDeadlocksRequest())).deadlocks_size() > 0; });
+  Eventually("the deadlock", [&] {
+    return (found = rig.Call<v1::ListDeadlocksResponse>(v1::ListDeadlocksRequest()))
+               .deadlocks_size() > 0;
+  });
   EXPECT_EQ(found.deadlocks_size(), 1);
   const std::string text = rig.Cli({"deadlocks"}).out;
-  for (const std::string diner : {"diner-0", "diner-1", "diner-2"}) EXPECT_THAT(text, HasSubstr(diner));
+  for (const std::string diner : {"diner-0", "diner-1", "diner-2"})
+    EXPECT_THAT(text, HasSubstr(diner));
 }
 
 TEST_P(Attach, ReachesAJvmThatSharesNoFileWithIt) {
-  if (!LongRun() && jdk.major != Jdks().front().major && jdk.major != Jdks().back().major) GTEST_SKIP() << "in a long run";
-  const auto container = Ready(Contained("mount -t tmpfs none /tmp && " + HideInstallation(), PlainJava(jdk, {"Happenings"})));
+  if (!LongRun() && jdk.major != Jdks().front().major && jdk.major != Jdks().back().major)
+    GTEST_SKIP() << "in a long run";
+  const auto container = Ready(Contained("mount -t tmpfs none /tmp && " + HideInstallation(),
+                                         PlainJava(jdk, {"Happenings"})));
   const pid_t pid = ChildOf(*container);
   ExpectAttached(AttachTo(rig, pid));
   EXPECT_EQ(rig.Settled().jvm().pid(), 1);
   ExpectLocksSeen(rig, *container);
   Words left;
-  for (const auto& entry : fs::recursive_directory_iterator(absl::StrCat("/proc/", pid, "/root/tmp"))) {
+  for (const auto& entry :
+       fs::recursive_directory_iterator(absl::StrCat("/proc/", pid, "/root/tmp"))) {
     if (!entry.is_directory()) left.push_back(entry.path().filename());
   }
   EXPECT_THAT(left, UnorderedElementsAre("1", ".java_pid1", "agent.sock"));
@@ -142,20 +162,26 @@ TEST_F(AttachTargets, RootReachesAnotherUsersJvmButNotTheOtherWayRound) {
   chmod(open.path().c_str(), 0755);
   for (const char* name : {"/jdk", "/bin", "/lib"}) fs::create_directory(open.path() + name);
   fs::copy(fs::canonical("test/workloads/workloads.jar"), open.path());
-  for (const char* file : {"/bin/jvmtap", "/lib/libjvmtap.so"}) fs::copy(fs::canonical(Installed(file + 1)), open.path() + file);
+  for (const char* file : {"/bin/jvmtap", "/lib/libjvmtap.so"})
+    fs::copy(fs::canonical(Installed(file + 1)), open.path() + file);
 
   const auto own = Ready(PlainJava(jdk, {"Happenings"}));
   const std::string pid = std::to_string(own->pid());
-  ExpectRefusal(RunToEnd(Join(kAsNobody, {open.path() + "/bin/jvmtap", "--dir", rig.dir(), "attach", pid})), 1,
-                "/proc/" + pid + "/root: Permission denied; the process runs as uid 0 and this command as uid 65534");
+  ExpectRefusal(
+      RunToEnd(Join(kAsNobody, {open.path() + "/bin/jvmtap", "--dir", rig.dir(), "attach", pid})),
+      1,
+      "/proc/" + pid +
+          "/root: Permission denied; the process runs as uid 0 and this command as uid 65534");
   ExpectUnharmed(*own);
 
-  const auto other = Ready(Contained(
-      absl::StrCat("mount --bind '", jdk.home, "' ", open.path(), "/jdk && cd /"),
-      Join(kAsNobody, {open.path() + "/jdk/bin/java", "-XX:-UsePerfData", "-cp", open.path() + "/workloads.jar", "Happenings"})));
+  const auto other =
+      Ready(Contained(absl::StrCat("mount --bind '", jdk.home, "' ", open.path(), "/jdk && cd /"),
+                      Join(kAsNobody, {open.path() + "/jdk/bin/java", "-XX:-UsePerfData", "-cp",
+                                       open.path() + "/workloads.jar", "Happenings"})));
   ExpectAttached(AttachTo(rig, ChildOf(*other)));
   ExpectLocksSeen(rig, *other);
-  const std::string outpost = absl::StrCat("/tmp/.jvmtap-", rig.Settled().jvm().pid_namespace(), "-1");
+  const std::string outpost =
+      absl::StrCat("/tmp/.jvmtap-", rig.Settled().jvm().pid_namespace(), "-1");
   ExpectUnharmed(*other);
   EXPECT_EQ(fs::remove_all(outpost), 2);
 }
@@ -167,13 +193,17 @@ TEST_F(AttachTargets, ThatASignalCouldHarmAreRefusedAndSurvive) {
   EXPECT_EQ(other.Finish(), 0);
   const ScratchDirectory dir;
   const std::string pause = dir.path() + "/pause";
-  Process starting(PlainJava(jdk, {"-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-XX:PauseAtStartupFile=" + pause, "Happenings"}));
+  Process starting(PlainJava(jdk, {"-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup",
+                                   "-XX:PauseAtStartupFile=" + pause, "Happenings"}));
   Eventually("the JVM's pause", [&] { return fs::exists(pause); });
   ExpectRefusal(AttachTo(rig, starting.pid()), 1, "still starting");
   fs::remove(pause);
   starting.Await("ready");
   starting.Signal(SIGSTOP);
-  Eventually("the stop", [&] { return ReadFile(absl::StrCat("/proc/", starting.pid(), "/status")).find("(stopped)") != std::string::npos; });
+  Eventually("the stop", [&] {
+    return ReadFile(absl::StrCat("/proc/", starting.pid(), "/status")).find("(stopped)") !=
+           std::string::npos;
+  });
   ExpectRefusal(AttachTo(rig, starting.pid()), 1, "stopped");
   starting.Signal(SIGCONT);
   const fs::path tasks = absl::StrCat("/proc/", starting.pid(), "/task");
@@ -181,7 +211,8 @@ TEST_F(AttachTargets, ThatASignalCouldHarmAreRefusedAndSurvive) {
   ExpectRefusal(rig.Cli({"attach", thread.filename()}), 1, "is a thread of process");
   ExpectUnharmed(starting);
 
-  // With -Xrs the listener runs from the start, so only without its socket would a signal be needed.
+  // With -Xrs the listener runs from the start, so only without its socket would a signal be
+  // needed.
   const auto reduced = Ready(PlainJava(jdk, {"-Xrs", "Happenings"}));
   const std::string socket = absl::StrCat("/tmp/.java_pid", reduced->pid());
   Eventually("the listener", [&] { return fs::exists(socket); });
@@ -193,8 +224,10 @@ TEST_F(AttachTargets, ThatASignalCouldHarmAreRefusedAndSurvive) {
 
   const std::string forbid = "-XX:+DisableAttachMechanism";
   std::ofstream(dir.path() + "/options") << forbid << "\r\n";
-  for (const Words& options : std::vector<Words>{{forbid}, {"-XX:+PerfDisableSharedMem", forbid},
-                                                 {"-XX:-UsePerfData", "-XX:VMOptionsFile=" + dir.path() + "/options"}}) {
+  for (const Words& options :
+       std::vector<Words>{{forbid},
+                          {"-XX:+PerfDisableSharedMem", forbid},
+                          {"-XX:-UsePerfData", "-XX:VMOptionsFile=" + dir.path() + "/options"}}) {
     const auto jvm = Ready(PlainJava(jdk, Join(options, {"Happenings"})));
     ExpectRefusal(AttachTo(rig, jvm->pid()), 1, forbid);
     ExpectUnharmed(*jvm);
@@ -203,7 +236,9 @@ TEST_F(AttachTargets, ThatASignalCouldHarmAreRefusedAndSurvive) {
 
 TEST_P(Attach, SucceedsOnlyIfTheAgentRuns) {
   if (!LongRun() && jdk.major != 8 && jdk.major != 21) GTEST_SKIP() << "in a long run";
-  const auto container = Ready(Contained("mount -t tmpfs -o noexec none /tmp && " + HideInstallation(), PlainJava(jdk, {"Happenings"})));
+  const auto container =
+      Ready(Contained("mount -t tmpfs -o noexec none /tmp && " + HideInstallation(),
+                      PlainJava(jdk, {"Happenings"})));
   ExpectRefusal(AttachTo(rig, ChildOf(*container)), 1, "noexec");
   ExpectUnharmed(*container);
 

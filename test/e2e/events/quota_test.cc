@@ -46,7 +46,8 @@ void Flood(int socket) {
     waits.add_start_ns(i);
     waits.add_duration_ns(1000);
     waits.add_thread(i);
-    for (auto* column : {waits.mutable_thread_name(), waits.mutable_stack(), waits.mutable_lock_class(), waits.mutable_lock_hash()})
+    for (auto* column : {waits.mutable_thread_name(), waits.mutable_stack(),
+                         waits.mutable_lock_class(), waits.mutable_lock_hash()})
       column->Add(i);
   }
   const std::string many = [&] {
@@ -75,12 +76,14 @@ TEST_F(Quota, HoldsBackAFloodWhileItsNeighbourLosesNothing) {
     Flood(flooding.get());
   });
   Eventually("the quota", [&] {
-    return rig.daemon().err().find("flood (pid 0, id 66666666) sends more than its share") != std::string::npos;
+    return rig.daemon().err().find("flood (pid 0, id 66666666) sends more than its share") !=
+           std::string::npos;
   });
 
   Tell(*jvm, "park 5000");
   v1::GetStatusResponse status;
-  Eventually("the neighbour's waits", [&] { return (status = rig.Settled("Idle")).events().aggregated() >= 5000; });
+  Eventually("the neighbour's waits",
+             [&] { return (status = rig.Settled("Idle")).events().aggregated() >= 5000; });
   EXPECT_EQ(status.events().dropped_no_buffer(), 0);
   EXPECT_THAT(rig.daemon().err(), Not(HasSubstr("closed the connection")));
 }

@@ -20,11 +20,13 @@ TEST_P(Subscriptions, ThatOverlapEachGetExactlyTheirEvents) {
   Tell(*jvm, "a-early load 1");
   Tail as(rig, {"events", "tail", "class-load,thread-end", "--threads", "a*", "--stacks"});
   Tail ts(rig, {"events", "tail", "class-load", "--threads", "*t"});
-  Tail sampled(rig, {"events", "tail", "class-load", "--threads", "only-sampled", "--one-in", "10"});
+  Tail sampled(rig,
+               {"events", "tail", "class-load", "--threads", "only-sampled", "--one-in", "10"});
   EXPECT_FALSE(KindOf(rig, "class-load").enabled());
   // "resident", and no others: the threads below start later.
   EXPECT_EQ(KindOf(rig, "class-load").enabled_threads(), 1);
-  TellAll(*jvm, {"ab load 3", "at load 5", "bt load 7", "bb load 11", "resident load 2", "only-sampled load 50"});
+  TellAll(*jvm, {"ab load 3", "at load 5", "bt load 7", "bb load 11", "resident load 2",
+                 "only-sampled load 50"});
   // Its threads have their kind for the whole JVM now, and then for themselves again.
   {
     const Tail all(rig, {"events", "tail", "class-load"});
@@ -36,25 +38,32 @@ TEST_P(Subscriptions, ThatOverlapEachGetExactlyTheirEvents) {
   EXPECT_THAT(jvm->out() + jvm->err(), Not(HasSubstr("WARNING")));
 
   const std::vector<v1::Event> loads = as.Finish(kPlanted);
-  EXPECT_THAT(Counts(loads), ElementsAre(Pair("class-load ab", 3), Pair("class-load ac", 1), Pair("class-load at", 5)));
+  EXPECT_THAT(Counts(loads), ElementsAre(Pair("class-load ab", 3), Pair("class-load ac", 1),
+                                         Pair("class-load at", 5)));
   EXPECT_TRUE(HasFrame(loads.at(0).thread().stack(), "Happenings$Loader.plant"));
   std::vector<v1::Event> ends = as.Finish();
   std::erase_if(ends, [](const v1::Event& event) { return event.kind() != "thread-end"; });
-  EXPECT_THAT(Counts(ends), ElementsAre(Pair("thread-end ab", 1), Pair("thread-end ac", 1), Pair("thread-end at", 1)));
+  EXPECT_THAT(Counts(ends), ElementsAre(Pair("thread-end ab", 1), Pair("thread-end ac", 1),
+                                        Pair("thread-end at", 1)));
   EXPECT_THAT(Counts(ts.Finish(kPlanted)),
-              ElementsAre(Pair("class-load at", 5), Pair("class-load bt", 7), Pair("class-load resident", 6)));
+              ElementsAre(Pair("class-load at", 5), Pair("class-load bt", 7),
+                          Pair("class-load resident", 6)));
   EXPECT_THAT(Counts(sampled.Finish()), ElementsAre(Pair("class-load only-sampled", 5)));
 }
 
 TEST_P(Subscriptions, TurnWaitsOnForTheirThreadsOnly) {
-  const auto jvm = StartHappenings(rig, jdk, {}, "disable=monitor-wait,disable=lock-wait,waits=off");
+  const auto jvm =
+      StartHappenings(rig, jdk, {}, "disable=monitor-wait,disable=lock-wait,waits=off");
   Tell(*jvm, "warm block 1");
-  Tail waits(rig, {"events", "tail", "monitor-wait", "lock-wait", "other-wait", "--threads", "in-*"});
+  Tail waits(rig,
+             {"events", "tail", "monitor-wait", "lock-wait", "other-wait", "--threads", "in-*"});
   Tail slow(rig, {"events", "tail", "monitor-wait", "--threads", "in-*", "--threshold", "1m"});
-  TellAll(*jvm, {"in-1 block 3", "out block 2", "in-2 lock 2", "out lock 2", "in-3 latch 4", "out latch 4"});
+  TellAll(*jvm, {"in-1 block 3", "out block 2", "in-2 lock 2", "out lock 2", "in-3 latch 4",
+                 "out latch 4"});
   // The others' waits were never recorded, rather than left out later.
   const v1::QueryLocksResponse history = rig.Locks({v1::LOCK_KEY_WAITER_THREAD});
-  for (const v1::LockRow& row : history.rows()) EXPECT_THAT(row.waiter().thread_name(), testing::StartsWith("in-"));
+  for (const v1::LockRow& row : history.rows())
+    EXPECT_THAT(row.waiter().thread_name(), testing::StartsWith("in-"));
   EXPECT_THAT(history.rows(), Not(IsEmpty()));
   EXPECT_THAT(rig.Cli({"locks"}).err, HasSubstr("jvmtap events enable monitor-wait"));
   jvm->Finish();
@@ -68,7 +77,8 @@ TEST_P(Subscriptions, TurnWaitsOnForTheirThreadsOnly) {
 
 TEST_P(Subscriptions, CoverTheLifeOfThreadsClassesAndCode) {
   const auto jvm = StartHappenings(rig, jdk, {"-Xmx64m", "-XX:+UseSerialGC", "-XX:-Inline"});
-  Tail tail(rig, {"events", "tail", "thread-start,class-unload,compilation,resource-exhausted,gc-pause"});
+  Tail tail(
+      rig, {"events", "tail", "thread-start,class-unload,compilation,resource-exhausted,gc-pause"});
   TellAll(*jvm, {"loader load 6", "resident gc 2", "greedy exhaust 1", "hot deposit 200000"});
   // The JVM reports these two on a thread of its own, some time later.
   const auto count = [&](const std::string& kind, const std::string& subject) {
@@ -76,12 +86,16 @@ TEST_P(Subscriptions, CoverTheLifeOfThreadsClassesAndCode) {
       return event.kind() == kind && event.subject() == subject;
     });
   };
-  Eventually("the unloading", [&] { return count("class-unload", jdk.major == 8 ? "" : kPlanted) >= 6; });
-  Eventually("the compilation", [&] { return count("compilation", "Happenings$Account.deposit") > 0; });
+  Eventually("the unloading",
+             [&] { return count("class-unload", jdk.major == 8 ? "" : kPlanted) >= 6; });
+  Eventually("the compilation",
+             [&] { return count("compilation", "Happenings$Account.deposit") > 0; });
   jvm->Finish();
   std::map<std::string, int> counts = Counts(tail.Finish());
-  for (const std::string thread : {"loader", "greedy", "hot"}) EXPECT_EQ(counts["thread-start " + thread], 1);
-  EXPECT_THAT(Counts(tail.Finish("Java heap space")), ElementsAre(Pair("resource-exhausted greedy", 1)));
+  for (const std::string thread : {"loader", "greedy", "hot"})
+    EXPECT_EQ(counts["thread-start " + thread], 1);
+  EXPECT_THAT(Counts(tail.Finish("Java heap space")),
+              ElementsAre(Pair("resource-exhausted greedy", 1)));
   EXPECT_EQ(count("class-unload", kPlanted), jdk.major == 8 ? 0 : 6);
   EXPECT_GE(counts["gc-pause "], 3);
 }
@@ -154,8 +168,12 @@ TEST_F(Control, DefaultsComeFromCallersThenOptionsThenFlags) {
   // What a default turned on is kept for those who come later.
   Tell(*jvm, "earlier load 2");
   rig.Settled();
-  EXPECT_THAT(rig.Cli({"events", "tail", "class-load", "--threads", "earl*", "--recent", "--for", "100ms", "--format", "csv"}).out,
-              testing::ContainsRegex("^time,kind,duration_ns,thread,.*class-load,,earlier #[0-9]+,Happenings.Planted"));
+  EXPECT_THAT(
+      rig.Cli({"events", "tail", "class-load", "--threads", "earl*", "--recent", "--for", "100ms",
+               "--format", "csv"})
+          .out,
+      testing::ContainsRegex(
+          "^time,kind,duration_ns,thread,.*class-load,,earlier #[0-9]+,Happenings.Planted"));
 
   rig.Cli({"events", "disable", "Happenings", "class-load"});
   EXPECT_THAT(state("class-load"), testing::MatchesRegex("off, .*@.*, pid [0-9]+"));
@@ -200,7 +218,8 @@ TEST_F(Control, ASlowReaderGetsACountedGapAndSlowsNobody) {
   slow.cli.Signal(SIGSTOP);
   for (int round = 1; round <= kRounds; ++round) {
     Tell(*jvm, absl::StrCat("resident deposit ", kEach));
-    Eventually("the other reader", [&] { return sparse.Received().events_size() == round * kEach / 1000; });
+    Eventually("the other reader",
+               [&] { return sparse.Received().events_size() == round * kEach / 1000; });
   }
   slow.cli.Signal(SIGCONT);
   jvm->Finish();
@@ -216,7 +235,8 @@ TEST_F(Control, BadRequestsNameTheirCause) {
   const auto refuses = [&](const Words& words, int exit_status, const std::string& cause) {
     ExpectRefusal(rig.Cli(words), exit_status, cause);
   };
-  refuses({"events", "tail", "gc-pause,class-load", "--threads", "a*"}, 1, "gc-pause can be on only for the whole JVM");
+  refuses({"events", "tail", "gc-pause,class-load", "--threads", "a*"}, 1,
+          "gc-pause can be on only for the whole JVM");
   refuses({"events", "tail", "class-load", "--threads", std::string(128, 'a')}, 1, "127 bytes");
   refuses({"events", "tail", "class-load", "--threshold", "1ms"}, 1, "has a duration");
   refuses({"events", "tail", "class-load", "--for", "25h"}, 1, "to 24h");

@@ -22,8 +22,9 @@ inline std::vector<Jdk> EndJdks() {
   return LongRun() || all.size() < 3 ? all : std::vector{all.front(), all.back()};
 }
 
-#define ON_END_JDKS(Suite) \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(EndJdks()), ::testing::PrintToStringParamName())
+#define ON_END_JDKS(Suite)                                          \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(EndJdks()), \
+                           ::testing::PrintToStringParamName())
 
 // A CLI that streams events. It is in force once constructed.
 class Tail {
@@ -41,7 +42,8 @@ class Tail {
     const std::string whole_lines = out.substr(0, out.rfind('\n') + 1);
     for (const absl::string_view line : absl::StrSplit(whole_lines, '\n', absl::SkipEmpty())) {
       v1::SubscribeResponse reply;
-      EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(std::string(line), &reply).ok()) << line;
+      EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(std::string(line), &reply).ok())
+          << line;
       all.mutable_events()->MergeFrom(reply.events());
       all.set_missed_by_agent(all.missed_by_agent() + reply.missed_by_agent());
       all.set_missed_by_reader(all.missed_by_reader() + reply.missed_by_reader());
@@ -55,8 +57,9 @@ class Tail {
     const v1::SubscribeResponse all = Received();
     EXPECT_EQ(all.missed_by_agent() + all.missed_by_reader(), 0);
     std::vector<v1::Event> events;
-    std::ranges::copy_if(all.events(), std::back_inserter(events),
-                         [&](const v1::Event& event) { return event.subject().find(part) != std::string::npos; });
+    std::ranges::copy_if(all.events(), std::back_inserter(events), [&](const v1::Event& event) {
+      return event.subject().find(part) != std::string::npos;
+    });
     return events;
   }
 
@@ -76,11 +79,14 @@ inline v1::EventKind KindOf(const Rig& rig, const std::string& name) {
 }
 
 // The Happenings workload, once the daemon knows it.
-inline std::unique_ptr<Process> StartHappenings(const Rig& rig, const Jdk& jdk, const Words& options = {},
+inline std::unique_ptr<Process> StartHappenings(const Rig& rig, const Jdk& jdk,
+                                                const Words& options = {},
                                                 const std::string& agent_options = "") {
   std::unique_ptr<Process> jvm = rig.Java(jdk, Join(options, {"Happenings"}), agent_options);
   jvm->Await("ready");
-  Eventually("the agent", [&] { return rig.client().Call<v1::ListEventKindsResponse>(v1::ListEventKindsRequest()).ok(); });
+  Eventually("the agent", [&] {
+    return rig.client().Call<v1::ListEventKindsResponse>(v1::ListEventKindsRequest()).ok();
+  });
   return jvm;
 }
 
