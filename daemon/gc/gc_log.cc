@@ -106,6 +106,13 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
       R"(^(Allocation Stall|Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory))");
   static const RE2 kPhase(R"(^ +([A-Za-z ]+?)(?: \(ms\))?:? +Min:)");
   re2::StringPiece rest(text);
+  if (tags == "gc,ages") {
+    static const RE2 kBytes(R"( ?(\d{1,15}))");
+    std::vector<int64_t> table;
+    for (int64_t bytes = 0; table.size() < kOldestAge && RE2::Consume(&rest, kBytes, &bytes);) table.push_back(bytes);
+    queue_.AddTable(time_ns, std::move(table), history);
+    return rest.empty();
+  }
   int64_t id = 0;
   if (!RE2::Consume(&rest, kId, &id))
     return ReadTrigger(text, trigger_) || RE2::PartialMatch(text, kNotOfOneCollection) ||
@@ -117,7 +124,10 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   Collection& collection = at->second;
   if (is_new) collection = {time_ns, std::exchange(trigger_, ""), {}};
   const std::string message(rest);
-  if (tags == "gc,age") return AddAge(message, collection.evacuation);
+  if (tags == "gc,age") {
+    collection.has_age_table = collection.has_age_table || !message.starts_with("Desired");
+    return AddAge(message, collection.evacuation);
+  }
   if (tags == "gc,plab") return AddCopying(message, collection.evacuation);
   if (tags == "gc,heap") {
     AddHeap(message, collection.evacuation);
@@ -131,7 +141,8 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   return true;
 }
 
-void GcLog::AddGap() {
+void GcLog::AddGap(GcHistory& history) {
+  queue_.Flush(history);
   *this = GcLog();
   humongous_regions_.reset();
 }
@@ -170,7 +181,8 @@ bool GcLog::AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcH
       pause.set_heap_before_bytes(std::stoll(before) * kMegabyte);
       pause.set_heap_after_bytes(std::stoll(after) * kMegabyte);
     }
-    history.AddPause(time_ns, std::move(pause));
+    const bool lacks_ages = pause.evacuation().has_to_survivor() && !collection.has_age_table;
+    queue_.AddPause(time_ns, std::move(pause), lacks_ages, history);
     return true;
   }
   const bool is_cycle = RE2::PartialMatch(text, kCycle, &collection.cause);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "daemon/gc/gc_history.h"
+#include "daemon/gc/pause_queue.h"
 #include "jvmtap/v1/gc.pb.h"
 
 namespace jvmtap::daemon {
@@ -18,8 +19,10 @@ class GcLog {
   bool AddLine(int64_t time_ns, const std::string& tags, const std::string& text,
                GcHistory& history);
 
+  // The JVM runs again.
+  void EndPause(GcHistory& history) { queue_.Flush(history); }
   // Some lines were lost.
-  void AddGap();
+  void AddGap(GcHistory& history);
 
  private:
   // What the lines before a pause's own have said of its collection.
@@ -27,6 +30,7 @@ class GcLog {
     int64_t start_ns = 0;
     std::string cause;
     v1::Evacuation evacuation;
+    bool has_age_table = false;
   };
 
   bool AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcHistory& history);
@@ -41,6 +45,7 @@ class GcLog {
   std::string phase_;
   std::optional<int64_t> humongous_regions_ = 0;
   Interval last_full_;
+  PauseQueue queue_;
 };
 
 }  // namespace jvmtap::daemon

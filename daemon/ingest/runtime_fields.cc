@@ -94,7 +94,7 @@ void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
   static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\]\[([a-z,]+) *\] ?)", RE2::Latin1);
   if (frame.log_gap() || (frame.has_hello() && frame.sequence() > 1)) {
     unfinished_line_.clear();
-    gc_log_.AddGap();
+    gc_log_.AddGap(jvm.gc);
     NoteGap(jvm);
   }
   const std::string text = std::move(unfinished_line_) + frame.log();
@@ -105,6 +105,7 @@ void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
     std::string tags;
     bool understood = RE2::Consume(&line, kDecorations, &time_ns, &tags);
     time_ns = std::clamp(time_ns, jvm.start_ns(), jvm.now_ns());
+    if (tags == "safepoint") gc_log_.EndPause(jvm.gc);
     if (understood) {
       understood = tags == "safepoint" ? jvm.safepoints.AddLine(time_ns, std::string(line))
                                        : gc_log_.AddLine(time_ns, tags, std::string(line), jvm.gc);
