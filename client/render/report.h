@@ -32,7 +32,7 @@ struct Output {
 std::vector<std::string> FoldedFrames(std::vector<Cell> row);
 
 // JSON is the mapping of `reply`. Folded stacks are weighted by the first column. For pprof,
-// `reply` must be a QueryLocksResponse.
+// `reply` must be of QueryLocks or GetAllocations.
 Output Render(const Report& report, const google::protobuf::Message& reply, Format format);
 
 }  // namespace jvmtap::render

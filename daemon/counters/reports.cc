@@ -10,7 +10,8 @@ constexpr int64_t kClockTickNs = 10'000'000;
 // cgroup v1 writes "no limit" as nearly the largest number.
 constexpr int64_t kUnlimited = int64_t{1} << 61;
 
-// The counter is what the pattern captures; with (?m), the sum of that over all lines.
+// The counter is what the pattern captures; with (?m), the sum of that over all lines. A
+// pattern that captures nothing gives 1 if it matches, and otherwise 0.
 struct Rule {
   const char* report;
   RE2 pattern;
@@ -51,8 +52,8 @@ const Rule kRules[] = {
      "pools.code_cache.used_bytes", 1024},
     {"Compiler.codecache", R"((?m)^Code(?:Heap '[^']*'|Cache): size=(\d+)Kb used)",
      "pools.code_cache.max_bytes", 1024},
-    {"Compiler.codecache", R"(stopped_count=(\d+))", "compiler.stops", 1, kRising},
-    {"Compiler.codecache", R"(restarted_count=(\d+))", "compiler.restarts", 1, kRising},
+    {"Compiler.codecache", R"((?m)full_count=(\d+))", "pools.code_cache.times_full", 1, kRising},
+    {"Compiler.codecache", R"([Cc]ompilation: disabled \(not enough)", "pools.code_cache.stops_compiler"},
     {"Compiler.codecache", R"('non-nmethods': size=\d+Kb used=(\d+)Kb)",
      "pools.code_stubs.used_bytes", 1024},
     {"Compiler.codecache", R"('non-nmethods': size=(\d+)Kb)", "pools.code_stubs.max_bytes", 1024},
@@ -77,6 +78,10 @@ const Rule kRules[] = {
 void ApplyReport(const std::string& name, const std::string& text, CounterHistory& counters) {
   for (const Rule& rule : kRules) {
     if (name != rule.report) continue;
+    if (rule.pattern.NumberOfCapturingGroups() == 0) {
+      counters.SetOwn(rule.counter, RE2::PartialMatch(text, rule.pattern) ? 1 : 0);
+      continue;
+    }
     std::optional<int64_t> sum;
     re2::StringPiece rest(text);
     for (int64_t number = 0;

@@ -12,6 +12,9 @@ double PausedShare(const v1::GetGcResponse& gc) {
   return ShareOf(static_cast<double>(gc.total().total_ns()), gc.range());
 }
 
+// The reply's rate is of the time between pauses.
+double AllocatedPerSecond(const v1::GetGcResponse& gc) { return gc.allocated_bytes_per_second() * std::max(0.0, 1 - PausedShare(gc)); }
+
 std::string PausedCost(const v1::GetGcResponse& gc) {
   return absl::StrCat("paused for ", units::Duration(gc.total().total_ns()), ", ",
                       units::Percent(PausedShare(gc)), " of the time");
@@ -52,7 +55,7 @@ void CheckOverhead(Examination& jvm, const v1::GetGcResponse& gc) {
     finding.add_evidence(absl::StrCat("the latest collections left ", units::Bytes(*left), " of ",
                                       units::Bytes(*most)));
   if (gc.has_allocated_bytes_per_second())
-    finding.add_evidence("it allocates " +
+    finding.add_evidence("between pauses it allocates " +
                          units::Bytes(std::llround(gc.allocated_bytes_per_second())) + "/s");
 }
 
@@ -60,7 +63,7 @@ void CheckPromotion(Examination& jvm, const v1::GetGcResponse& gc) {
   const std::optional<int64_t> most = jvm.Number("jvmtap.heap.committed_bytes");
   if (!gc.has_promoted_bytes_per_second() || !gc.has_allocated_bytes_per_second() || !most) return;
   const double promoted_share =
-      gc.promoted_bytes_per_second() / std::max(1.0, gc.allocated_bytes_per_second());
+      gc.promoted_bytes_per_second() / std::max(1.0, AllocatedPerSecond(gc));
   // More than the heap can hold, so it was not a cache that filled up.
   if (promoted_share < 0.15 || gc.promoted_bytes_per_second() < 1 << 20 ||
       gc.evacuation().promoted_bytes() < *most || jvm.Found(v1::FINDING_KIND_HEAP_GROWTH))
@@ -136,7 +139,7 @@ void CheckWorkers(Examination& jvm, const v1::GetGcResponse& gc) {
   jvm.Add(v1::FINDING_KIND_UNBALANCED_WORKERS, PausedShare(gc) + 0.07,
           "GC workers wait for each other",
           absl::StrCat(units::Duration(idle_ns), " of pauses would go if the work were even"),
-          "look for long linked lists and queues, which one worker must copy alone; and keep "
+          "look for very deep stacks and long linked lists, which one worker must follow alone; and keep "
           "-XX:ParallelGCThreads within the cores that the JVM gets",
           "gc")
       .add_evidence(

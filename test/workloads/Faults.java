@@ -1,9 +1,8 @@
-import java.lang.reflect.Proxy;
-import java.net.URL;
-import java.net.URLClassLoader;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.URLConnection;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.LinkedList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -56,8 +55,11 @@ public final class Faults {
       case "humongous":
         repeat(1, 2, () -> sink = new byte[4 << 20]);
         break;
-      case "linked-list":
-        repeat(1, 0, Faults::replaceList);
+      case "deep-stack":
+        Thread deep = new Thread(null, () -> descend(300_000), "deep", 256 << 20);
+        deep.setDaemon(true);
+        deep.start();
+        repeat(1, 0, () -> sink = new byte[4096]);
         break;
       case "counted-loop":
         repeat(1, 0, () -> spin(number++ < 20_000 ? 100 : 200_000_000));
@@ -76,7 +78,8 @@ public final class Faults {
         repeat(1, 15, () -> KEPT.add(usedDeflater()));
         break;
       case "class-leak":
-        repeat(1, 1, () -> KEPT.add(proxyInOwnLoader()));
+        byte[] bytes = ownClassFile();
+        repeat(1, 100, () -> defineAgain(bytes, 120));
         break;
       case "thread-leak":
         repeat(1, 20, () -> Driver.start("forgotten", () -> Thread.sleep(Long.MAX_VALUE)));
@@ -150,15 +153,11 @@ public final class Faults {
     }
   }
 
-  private static void replaceList() {
-    List<Object> list = new LinkedList<>();
-    for (int i = 0; i < 1_000_000; i++) {
-      list.add(FIRST);
+  private static void descend(int depth) {
+    while (depth == 0) {
+      LockSupport.park();
     }
-    for (int i = 0; i < 40_000; i++) {
-      sink = new byte[4096];
-    }
-    number = list.size();
+    descend(depth - 1);
   }
 
   private static void spin(int turns) {
@@ -183,10 +182,19 @@ public final class Faults {
     return deflater;
   }
 
-  private static Object proxyInOwnLoader() {
-    Class<?>[] interfaces = {java.sql.CallableStatement.class};
-    ClassLoader loader = new URLClassLoader(new URL[0], Faults.class.getClassLoader());
-    return Proxy.newProxyInstance(loader, interfaces, (proxy, method, arguments) -> null);
+  private static byte[] ownClassFile() throws IOException {
+    URLConnection file = Faults.class.getResource("Faults.class").openConnection();
+    byte[] bytes = new byte[file.getContentLength()];
+    new DataInputStream(file.getInputStream()).readFully(bytes);
+    return bytes;
+  }
+
+  private static void defineAgain(byte[] bytes, int times) {
+    for (int i = 0; i < times; i++) {
+      KEPT.add(new ClassLoader() {
+        { defineClass("Faults", bytes, 0, bytes.length); }
+      });
+    }
   }
 
   /** A pool that is mostly idle, a cache that fills up, and a lock that is held briefly. */

@@ -11,9 +11,9 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   const Words healthy = {"idle", "steady-service", "steady-garbage"};
   std::vector<std::unique_ptr<Process>> jvms;
   for (const std::string& name : healthy) jvms.push_back(Plant(name, {"-Xmx256m"}));
-  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "thread-leak", "deadlock",
+  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "class-leak", "thread-leak", "deadlock",
                             "hot-lock", "starved-pool"}) {
-    jvms.push_back(Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g"})));
+    jvms.push_back(Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g", "-XX:MetaspaceSize=4g"})));
   }
   EXPECT_THAT(Await("deadlock", v1::FINDING_KIND_DEADLOCK).evidence(0),
               HasSubstr("waits for a java.lang.Object"));
@@ -25,6 +25,7 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   EXPECT_THAT(Await("starved-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
               HasSubstr("Faults.getConnection"));
   Await("thread-leak", v1::FINDING_KIND_THREAD_GROWTH);
+  Await("class-leak", v1::FINDING_KIND_METASPACE_GROWTH);
   Await("heap-leak", v1::FINDING_KIND_HEAP_GROWTH);
   EXPECT_THAT(Await("direct-leak", v1::FINDING_KIND_NATIVE_GROWTH).title(),
               testing::ContainsRegex("[Dd]irect buffers"));
@@ -53,6 +54,8 @@ struct Fault {
   Words flags;
 };
 
+void PrintTo(const Fault& fault, std::ostream* out) { *out << fault.name; }
+
 class BusyFindings : public Planted, public testing::WithParamInterface<Fault> {};
 
 TEST_P(BusyFindings, RankFirst) {
@@ -79,17 +82,14 @@ INSTANTIATE_TEST_SUITE_P(
                     Fault{"humongous",
                           v1::FINDING_KIND_HUMONGOUS_CHURN,
                           {"-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-XX:G1HeapRegionSize=1m"}},
-                    Fault{"linked-list",
+                    Fault{"deep-stack",
                           v1::FINDING_KIND_UNBALANCED_WORKERS,
-                          {"-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-Xmn180m", "-XX:SurvivorRatio=2",
+                          {"-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-Xmn64m",
                            "-XX:ParallelGCThreads=2", "-XX:-UseDynamicNumberOfGCThreads"}},
                     Fault{"counted-loop",
                           v1::FINDING_KIND_SLOW_SAFEPOINTS,
                           {"-XX:+UseSerialGC", "-XX:-TieredCompilation", "-Xbatch",
                            "-XX:-UseCountedLoopSafepoints"}},
-                    Fault{"class-leak",
-                          v1::FINDING_KIND_METASPACE_GROWTH,
-                          {"-XX:+UseSerialGC", "-Xms1g", "-Xmn16m", "-XX:MetaspaceSize=2g"}},
                     Fault{"steady-service",
                           v1::FINDING_KIND_CODE_CACHE_FULL,
                           {"-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=3m",

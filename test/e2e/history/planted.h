@@ -45,8 +45,7 @@ class Planted : public OneJdk {
     }
     EXPECT_EQ(diagnosis.findings(0).kind(), kind) << diagnosis.DebugString();
     // The command that it suggests must work as it stands.
-    const Outcome more = RunToEnd({"/bin/sh", "-c", diagnosis.findings(0).command()},
-                                  {"PATH=" + Installed("bin"), "JVMTAP_DIR=" + rig.dir()});
+    const Outcome more = RunToEnd({"/bin/sh", "-c", "exec \"$0\"/" + diagnosis.findings(0).command(), Installed("bin")}, {"JVMTAP_DIR=" + rig.dir()});
     EXPECT_EQ(more.exit_status, 0) << more.err;
     return diagnosis.findings(0);
   }
