@@ -63,7 +63,8 @@ Output Render(const Report& report, const google::protobuf::Message& reply, Form
     case Format::kFolded:
       return {ToFolded(report.table), notes};
     case Format::kPprof:
-      if (const auto* allocations = dynamic_cast<const v1::GetAllocationsResponse*>(&reply)) return {pprof::HeapProfile(*allocations), notes};
+      if (const auto* allocations = dynamic_cast<const v1::GetAllocationsResponse*>(&reply))
+        return {pprof::HeapProfile(*allocations), notes};
       return {pprof::LockProfile(dynamic_cast<const v1::QueryLocksResponse&>(reply)), notes};
     case Format::kTable:
       break;

@@ -13,7 +13,9 @@ double PausedShare(const v1::GetGcResponse& gc) {
 }
 
 // The reply's rate is of the time between pauses.
-double AllocatedPerSecond(const v1::GetGcResponse& gc) { return gc.allocated_bytes_per_second() * std::max(0.0, 1 - PausedShare(gc)); }
+double AllocatedPerSecond(const v1::GetGcResponse& gc) {
+  return gc.allocated_bytes_per_second() * std::max(0.0, 1 - PausedShare(gc));
+}
 
 std::string PausedCost(const v1::GetGcResponse& gc) {
   return absl::StrCat("paused for ", units::Duration(gc.total().total_ns()), ", ",
@@ -139,7 +141,8 @@ void CheckWorkers(Examination& jvm, const v1::GetGcResponse& gc) {
   jvm.Add(v1::FINDING_KIND_UNBALANCED_WORKERS, PausedShare(gc) + 0.07,
           "GC workers wait for each other",
           absl::StrCat(units::Duration(idle_ns), " of pauses would go if the work were even"),
-          "look for very deep stacks and long linked lists, which one worker must follow alone; and keep "
+          "look for very deep stacks and long linked lists, which one worker must follow alone; "
+          "and keep "
           "-XX:ParallelGCThreads within the cores that the JVM gets",
           "gc")
       .add_evidence(

@@ -70,6 +70,9 @@ void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
                                       units::Bytes(memory.resident().rss_bytes()), " resident at ",
                                       TimeUtil::ToString(memory.resident().time())));
   }
+  if (growth.may_be_garbage())
+    finding.add_evidence(
+        "unconfirmed: no marking cycle or full collection ran meanwhile, so it may be garbage");
   if (memory.has_time_left()) {
     finding.add_evidence(absl::StrCat(
         memory.limit() == v1::MEMORY_LIMIT_CONTAINER ? "the container's limit" : "the largest heap",

@@ -82,16 +82,18 @@ void CheckCodeCache(Examination& jvm) {
   const std::optional<int64_t> most = jvm.Number("jvmtap.pools.code_cache.max_bytes");
   if (!used || !most) return jvm.NotChecked("the code cache", "it needs the agent and JDK 11");
   const bool is_stopped = jvm.Number("jvmtap.pools.code_cache.stops_compiler") == 1;
-  if (!is_stopped && jvm.Rate("jvmtap.pools.code_cache.times_full").value_or(0) == 0 && *used < *most / 100 * 95) return;
+  if (!is_stopped && jvm.Rate("jvmtap.pools.code_cache.times_full").value_or(0) == 0 &&
+      *used < *most / 100 * 95)
+    return;
   v1::Finding& finding =
       jvm.Add(v1::FINDING_KIND_CODE_CACHE_FULL, is_stopped ? 0.6 : 0.4, "the code cache is full",
               is_stopped ? "the compiler is off, so new code stays interpreted"
                          : "compiled code is thrown away and compiled again",
-              "raise -XX:ReservedCodeCacheSize",
-              "counters --match 'jvmtap.pools.code_*'");
+              "raise -XX:ReservedCodeCacheSize", "counters --match 'jvmtap.pools.code_*'");
   finding.add_evidence(
       absl::StrCat(units::Bytes(*used), " of ", units::Bytes(*most), " are in use"));
-  finding.add_evidence(absl::StrCat("times that it has filled up: ", jvm.Number("jvmtap.pools.code_cache.times_full").value_or(0)));
+  finding.add_evidence(absl::StrCat("times that it has filled up: ",
+                                    jvm.Number("jvmtap.pools.code_cache.times_full").value_or(0)));
 }
 
 }  // namespace

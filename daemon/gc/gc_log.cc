@@ -109,7 +109,8 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   if (tags == "gc,ages") {
     static const RE2 kBytes(R"( ?(\d{1,15}))");
     std::vector<int64_t> table;
-    for (int64_t bytes = 0; table.size() < kOldestAge && RE2::Consume(&rest, kBytes, &bytes);) table.push_back(bytes);
+    for (int64_t bytes = 0; table.size() < kOldestAge && RE2::Consume(&rest, kBytes, &bytes);)
+      table.push_back(bytes);
     queue_.AddTable(time_ns, std::move(table), history);
     return rest.empty();
   }

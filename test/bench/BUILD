@@ -13,6 +13,7 @@ cc_library(
     name = source[:-len(".cc")],
     testonly = True,
     srcs = [source],
+    data = ["//test/e2e/memory:libleaks.so"],
     tags = ["manual"],
     deps = [
         ":measure",

@@ -192,7 +192,9 @@ public final class Faults {
   private static void defineAgain(byte[] bytes, int times) {
     for (int i = 0; i < times; i++) {
       KEPT.add(new ClassLoader() {
-        { defineClass("Faults", bytes, 0, bytes.length); }
+        {
+          defineClass("Faults", bytes, 0, bytes.length);
+        }
       });
     }
   }

@@ -11,9 +11,10 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   const Words healthy = {"idle", "steady-service", "steady-garbage"};
   std::vector<std::unique_ptr<Process>> jvms;
   for (const std::string& name : healthy) jvms.push_back(Plant(name, {"-Xmx256m"}));
-  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "class-leak", "thread-leak", "deadlock",
-                            "hot-lock", "starved-pool"}) {
-    jvms.push_back(Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g", "-XX:MetaspaceSize=4g"})));
+  for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "class-leak", "thread-leak",
+                            "deadlock", "hot-lock", "starved-pool"}) {
+    jvms.push_back(
+        Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g", "-XX:MetaspaceSize=4g"})));
   }
   EXPECT_THAT(Await("deadlock", v1::FINDING_KIND_DEADLOCK).evidence(0),
               HasSubstr("waits for a java.lang.Object"));
@@ -92,18 +93,19 @@ INSTANTIATE_TEST_SUITE_P(
                            "-XX:-UseCountedLoopSafepoints"}},
                     Fault{"steady-service",
                           v1::FINDING_KIND_CODE_CACHE_FULL,
-                          {"-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=3m",
-                           "-XX:-UseCodeCacheFlushing", "-XX:-MethodFlushing"}}),
+                          {"-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:+SegmentedCodeCache",
+                           "-XX:NonNMethodCodeHeapSize=8m", "-XX:ProfiledCodeHeapSize=1m",
+                           "-XX:NonProfiledCodeHeapSize=1m", "-XX:-UseCodeCacheFlushing"}}),
     [](const auto& fault) { return v1::FindingKind_Name(fault.param.kind).substr(13); });
 
 TEST_F(Findings, OfAContainersLimits) {
-  const Cgroup cpu("cpu", "cpu.cfs_quota_us", 30'000);
+  const Cgroup cpu("cpu", "cpu.cfs_quota_us", 8'000);
   const Cgroup memory("memory", "memory.limit_in_bytes", 300 << 20);
   if (!cpu.exists() || !memory.exists()) GTEST_SKIP() << "it needs to make cgroups, of version 1";
   const auto busy = Plant("busy", {}, &cpu);
   const auto oversized = Plant("idle", {"-Xmx1g"}, &memory);
   EXPECT_THAT(Await("busy", v1::FINDING_KIND_CPU_THROTTLING).evidence(0),
-              HasSubstr("30.0 ms of CPU in every 100 ms"));
+              HasSubstr("8.00 ms of CPU in every 100 ms"));
   EXPECT_THAT(Await("idle", v1::FINDING_KIND_LIMIT_MISFIT).evidence(0),
               HasSubstr("the limit is 300 MB"));
 }

@@ -38,14 +38,14 @@ class Planted : public OneJdk {
         return std::ranges::count(diagnosis.findings(), kind, &v1::Finding::kind) != 0;
       });
     } catch (const std::runtime_error& error) {
-      ADD_FAILURE() << error.what() << "\n"
-                    << rig.Cli({"diagnose", jvm}).out << rig.Cli({"gc", jvm}).out
-                    << rig.Cli({"memory", jvm}).out;
-      return {};
+      throw std::runtime_error(error.what() + ("\n" + rig.Cli({"diagnose", jvm}).out) +
+                               rig.Cli({"gc", jvm}).out + rig.Cli({"memory", jvm}).out);
     }
     EXPECT_EQ(diagnosis.findings(0).kind(), kind) << diagnosis.DebugString();
     // The command that it suggests must work as it stands.
-    const Outcome more = RunToEnd({"/bin/sh", "-c", "exec \"$0\"/" + diagnosis.findings(0).command(), Installed("bin")}, {"JVMTAP_DIR=" + rig.dir()});
+    const Outcome more = RunToEnd(
+        {"/bin/sh", "-c", "exec \"$0\"/" + diagnosis.findings(0).command(), Installed("bin")},
+        {"JVMTAP_DIR=" + rig.dir()});
     EXPECT_EQ(more.exit_status, 0) << more.err;
     return diagnosis.findings(0);
   }
