@@ -52,6 +52,9 @@ void RuntimeFields::Apply(const wire::v1::AgentFrame& frame, Jvm& jvm) {
 }
 
 void RuntimeFields::ApplyTotals(Jvm& jvm) {
+  if (!jvm.waits_since_ns && jvm.event_hub.has_state())
+    jvm.waits_since_ns = std::min(jvm.event_hub.StateOf(Kind::kMonitorWait).since_ns(),
+                                  jvm.event_hub.StateOf(Kind::kLockWait).since_ns());
   // A wait in progress is forgotten if the agent then drops it.
   wait_ns_ = std::max(wait_ns_, jvm.waits.TotalNs());
   jvm.counters.SetOwn("locks.wait_ns", wait_ns_, v1::VARIABILITY_MONOTONIC);

@@ -14,7 +14,7 @@ using google::protobuf::util::TimeUtil;
 constexpr size_t kLockHistoryBytes = 8 << 20;
 constexpr size_t kOtherHistoryBytes = 2 << 20;
 constexpr char kNoAgent[] =
-    "it has no agent: start it with jvmtap run, or with -agentpath:libjvmtap.so";
+    "it has no agent: load one with jvmtap attach PID, or start it with jvmtap run";
 constexpr int64_t kSilentAfterNs = 2 * kSecondNs;
 constexpr absl::Duration kCommandPatience = absl::Seconds(5);
 

@@ -114,6 +114,9 @@ class Jvm {
   int64_t log_gaps = 0;
   // Pauses before this time may have gone to an earlier daemon, or been dropped for want of one.
   int64_t pauses_since_ns = 0;
+  // When waits were first recorded, once the agent has said: 0 unless it was attached or had them
+  // off.
+  std::optional<int64_t> waits_since_ns;
   int64_t unknown_log_lines = 0;
   // 0 unless a pause is going on.
   int64_t stalled_since_ns = 0;

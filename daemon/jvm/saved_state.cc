@@ -39,6 +39,7 @@ store::v1::JvmState Jvm::Save() {
   state.set_pauses_since_ns(pauses_since_ns);
   state.set_stalled_since_ns(stalled_since_ns);
   state.set_host_pid(host_pid);
+  if (waits_since_ns) state.set_waits_since_ns(*waits_since_ns);
   return state;
 }
 
@@ -67,6 +68,7 @@ std::shared_ptr<Jvm> Jvm::Restore(const store::v1::JvmState& state, Clock clock,
   jvm->pauses_since_ns = state.pauses_since_ns();
   jvm->stalled_since_ns = state.stalled_since_ns();
   jvm->host_pid = state.host_pid();
+  if (state.has_waits_since_ns()) jvm->waits_since_ns = state.waits_since_ns();
   return jvm;
 }
 

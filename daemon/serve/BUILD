@@ -19,6 +19,7 @@ folder_library(
         "//daemon/safepoints",
         "//proto:api",
         "//proto:conventions",
+        "//proto:units",
         "@system//:absl",
     ],
 )

@@ -7,6 +7,7 @@
 #include "daemon/contention/lock_query.h"
 #include "daemon/serve/replies.h"
 #include "daemon/serve/subject_calls.h"
+#include "proto/units.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -20,10 +21,11 @@ bool IsAboutLocks(const v1::QueryLocksRequest& request) {
   return request.scope() == v1::WAIT_SCOPE_UNSPECIFIED || request.scope() == v1::WAIT_SCOPE_REENTRY;
 }
 
-// These three need the JVM's mutex.
+// These need the JVM's mutex.
 
 LockSums Sum(const Jvm& jvm, const v1::QueryLocksRequest& request, const Grouping& grouping,
              Interval range) {
+  range.since_ns = std::max(range.since_ns, jvm.waits_since_ns.value_or(0));
   return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping, range);
 }
 
@@ -54,6 +56,17 @@ void DescribeCoverage(const Jvm& jvm, const v1::QueryLocksRequest& request, cons
   if (!IsAboutLocks(request)) AddMissing(jvm, {wire::v1::FEATURE_OTHER_WAITS}, missing);
   if (sums.sampled)
     AddMissing(jvm, {wire::v1::FEATURE_LOCK_OWNERS, wire::v1::FEATURE_MONITOR_OWNERS}, missing);
+  ForEachKind(
+      IsAboutLocks(request) ? Only(Kind::kMonitorWait, Kind::kLockWait) : kWaitKinds,
+      [&](Kind kind) {
+        const auto since_ns = static_cast<int64_t>(jvm.event_hub.StateOf(kind).since_ns());
+        if (since_ns <= std::max(sums.covered.since_ns, jvm.waits_since_ns.value_or(0)) + kSecondNs)
+          return;
+        v1::Feature& gap = *missing.Add();
+        gap.set_name("complete_record_of_" + NameOf(kind));
+        gap.set_unavailable("it has been on only for the last " +
+                            units::Duration(jvm.AgeNs(since_ns)));
+      });
   reply.set_sampled(sums.sampled);
   reply.set_undecided_ns(sums.undecided_ns);
   reply.set_pinned_ns(sums.pinned_ns);

@@ -15,7 +15,7 @@ TEST(Library, IsSmallNeedsOnlyLibcAndExportsOnlyItsEntryPoint) {
   EXPECT_LT(std::filesystem::file_size(Library()), 500'000);
   EXPECT_THAT(OutputOf({"readelf", "--dynamic", Library()}), Not(HasSubstr("NEEDED")));
   EXPECT_EQ(OutputOf({"nm", "-D", "--defined-only", "--format=just-symbols", Library()}),
-            "Agent_OnLoad\n");
+            "Agent_OnAttach\nAgent_OnLoad\n");
   // Its symbols have no version, so each must mean the same in every libc. Check before adding one.
   Words needed;
   for (const std::string& line :

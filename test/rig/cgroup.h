@@ -24,6 +24,8 @@ class Cgroup {
                        own.substr(start, own.find('\n', start) - start) + "/jvmtap-test-XXXXXX";
     if (mkdtemp(path.data()) == nullptr) return;
     path_ = path;
+    // For a JVM of another user.
+    std::filesystem::permissions(path_, std::filesystem::perms(0755));
     std::ofstream(path_ + "/" + file) << limit;
   }
   Cgroup(const Cgroup&) = delete;
