@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "client/pages/lock_pages.h"
 #include "client/render/text.h"
 #include "proto/tally.h"
 
@@ -72,11 +73,11 @@ absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client,
   request.clear_compared_range();
   request.set_page_size(UINT32_MAX);
   request.set_histograms(true);
-  auto reply = client.Call<v1::QueryLocksResponse>(request);
+  auto reply = QueryAllLocks(client, request);
   if (!reply.ok()) return reply;
   request.set_jvm(against);
   *request.mutable_range() = other_range;
-  auto other = client.Call<v1::QueryLocksResponse>(request);
+  auto other = QueryAllLocks(client, request);
   if (!other.ok()) return other;
   if (!reply->has_range() || !other->has_range())
     return absl::OutOfRangeError("a range lies outside its JVM's life");

@@ -10,6 +10,7 @@
 #include "client/cli/lock_comparison.h"
 #include "client/cli/lock_keys.h"
 #include "client/cli/lock_overview.h"
+#include "client/pages/lock_pages.h"
 #include "client/render/text.h"
 #include "jvmtap/v1/locks.pb.h"
 
@@ -200,7 +201,7 @@ absl::Status RunLocks(const Invocation& invocation) {
 
   const Client client(invocation.server);
   const auto reply = against ? CompareLocks(client, request, invocation.Value("--against"))
-                             : client.Call<v1::QueryLocksResponse>(request);
+                             : QueryAllLocks(client, request);
   if (!reply.ok()) return reply.status();
   render::Report report{Heading(request, *reply),
                         longest ? Longest(request, *reply) : Rows(request, *reply),

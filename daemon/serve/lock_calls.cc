@@ -7,10 +7,14 @@
 #include "daemon/contention/lock_query.h"
 #include "daemon/serve/replies.h"
 #include "daemon/serve/subject_calls.h"
+#include "jvmtap/v1/service.pb.h"
 #include "proto/units.h"
 
 namespace jvmtap::daemon {
 namespace {
+
+// They take about 18 MB as messages.
+constexpr int kMaxFramesInReply = 100'000;
 
 struct RankedRow {
   double rank;
@@ -112,8 +116,9 @@ void DescribeSums(const LockSum& now, const LockSum& compared, const v1::QueryLo
   row.set_compared_total_ns(compared.tally.total_ns());
 }
 
-absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
-                        v1::QueryLocksResponse& reply) {
+// `make_room` is called when the reply is full, and returns whether to go on.
+absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
+                       v1::QueryLocksResponse& reply, absl::FunctionRef<bool()> make_room) {
   const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
   if (!grouping.ok()) return grouping.status();
   if (!v1::WaitScope_IsValid(request.scope()))
@@ -151,14 +156,46 @@ absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
   const std::vector<RankedRow> rows = Rank(now, compared);
   const auto page = Page(rows, request, reply);
   if (!page.ok()) return page.status();
+  DescribeSums(TotalOf(now), TotalOf(compared), request, *reply.mutable_total());
+  reply.set_row_count(rows.size());
+  int frames = 0;
   for (const RankedRow& ranked : *page) {
+    if (frames >= kMaxFramesInReply) {
+      frames = 0;
+      if (!make_room()) {
+        reply.set_next_page_token(std::to_string(&ranked - rows.data()));
+        break;
+      }
+    }
     v1::LockRow& row = *reply.add_rows();
     grouping->Describe(*ranked.key, row);
     DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), request, row);
+    // The rest of a row takes as much as a few frames.
+    frames += 4 + row.waiter().stack().frames_size() + row.owner().stack().frames_size();
   }
-  DescribeSums(TotalOf(now), TotalOf(compared), request, *reply.mutable_total());
-  reply.set_row_count(rows.size());
   return absl::OkStatus();
+}
+
+absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
+                        v1::QueryLocksResponse& reply) {
+  return FillLocks(jvm, request, reply, [] { return false; });
+}
+
+absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest& request,
+                         ReplyStream& replies) {
+  const absl::StatusOr<std::shared_ptr<Jvm>> jvm = registry.Find(request.query().jvm());
+  if (!jvm.ok()) return jvm.status();
+  v1::StreamLocksResponse next;
+  v1::QueryLocksResponse& part = *next.mutable_part();
+  bool is_open = true;
+  const auto send = [&] {
+    is_open = is_open && replies.Write(next);
+    part.Clear();
+    return is_open;
+  };
+  if (absl::Status status = FillLocks(**jvm, request.query(), part, send); !status.ok())
+    return status;
+  return send() ? absl::OkStatus() : absl::CancelledError("the answer was not sent whole");
 }
 
 }  // namespace

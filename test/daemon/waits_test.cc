@@ -84,6 +84,31 @@ TEST_F(Waits, KeepTheirTotalsAndTheirLargestRowWhenFolded) {
   EXPECT_GT(Query({}, of_thread).undecided_ns(), 0);
 }
 
+TEST_F(Waits, WithManyFramesComeInPagesOrParts) {
+  std::string below;
+  for (int i = 0; i < 500; ++i) below += " app/Deep.call";
+  for (int i = 1; i <= 300; ++i) agent.Ended({i, 0, i, "app/Many.m" + std::to_string(i) + below});
+  agent.Send(kSecondNs);
+  const v1::QueryLocksResponse page = Query({v1::LOCK_KEY_WAITER_STACK});
+  EXPECT_EQ(std::tuple(page.rows_size(), page.next_page_token()), std::tuple(199, "199"));
+
+  struct : ReplyStream {
+    bool Write(const google::protobuf::Message& reply) override {
+      all.MergeFrom(dynamic_cast<const v1::StreamLocksResponse&>(reply).part());
+      return true;
+    }
+    bool Sleep(absl::Duration /*time*/) override { return false; }
+    std::string caller() const override { return ""; }
+    v1::QueryLocksResponse all;
+  } parts;
+  v1::StreamLocksRequest request;
+  request.mutable_query()->add_group_by(v1::LOCK_KEY_WAITER_STACK);
+  ASSERT_EQ(calls.Stream(request, parts), absl::OkStatus());
+  EXPECT_EQ(
+      std::tuple(parts.all.rows_size(), parts.all.next_page_token(), parts.all.total().count()),
+      std::tuple(300, "", 300));
+}
+
 TEST_F(Waits, OfADayStayCompleteAndRecentOnesStayFine) {
   constexpr int64_t kDay = 86'400;
   for (int64_t second = 0; second < kDay; second += 5) {

@@ -12,6 +12,7 @@ cc_library(
     visibility = ["//test:__subpackages__"],
     deps = [
         "//client",
+        "//client/pages",
         "//proto:api",
         "@system//:absl",
     ],

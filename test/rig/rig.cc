@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "client/pages/lock_pages.h"
 
 namespace jvmtap::rig {
 
@@ -86,7 +87,9 @@ v1::QueryLocksResponse Rig::Locks(const std::vector<v1::LockKey>& keys,
   Settled(request.jvm());
   for (const v1::LockKey key : keys) request.add_group_by(key);
   request.set_page_size(UINT32_MAX);
-  return Call<v1::QueryLocksResponse>(request);
+  absl::StatusOr<v1::QueryLocksResponse> reply = QueryAllLocks(client(), request);
+  if (!reply.ok()) throw std::runtime_error(reply.status().ToString());
+  return *std::move(reply);
 }
 
 int64_t StatisticOf(const v1::GetStatusResponse& status, const std::string& name) {

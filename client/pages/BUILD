@@ -1,0 +1,6 @@
+cc_library(
+    name = "pages",
+    hdrs = ["lock_pages.h"],
+    visibility = ["//visibility:public"],
+    deps = ["//client"],
+)

@@ -1,0 +1,29 @@
+// Gets answers about locks that are larger than a page may be.
+#pragma once
+
+#include "client/client.h"
+#include "jvmtap/v1/service.pb.h"
+
+namespace jvmtap {
+
+// As QueryLocks, but with all of the request's page_size rows, and all of one moment.
+inline absl::StatusOr<v1::QueryLocksResponse> QueryAllLocks(const Client& client,
+                                                            const v1::QueryLocksRequest& request) {
+  absl::StatusOr<v1::QueryLocksResponse> reply = client.Call<v1::QueryLocksResponse>(request);
+  if (!reply.ok() || reply->next_page_token().empty() ||
+      static_cast<uint32_t>(reply->rows_size()) >= request.page_size())
+    return reply;
+  v1::StreamLocksRequest whole;
+  *whole.mutable_query() = request;
+  whole.mutable_query()->set_jvm(reply->jvm().id());
+  reply->Clear();
+  const absl::Status status =
+      client.Stream<v1::StreamLocksResponse>(whole, [&](const v1::StreamLocksResponse& next) {
+        reply->MergeFrom(next.part());
+        return true;
+      });
+  if (!status.ok()) return status;
+  return reply;
+}
+
+}  // namespace jvmtap
