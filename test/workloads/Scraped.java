@@ -2,6 +2,7 @@ import java.lang.management.BufferPoolMXBean;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryType;
 import java.lang.management.MemoryUsage;
 import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Array;
@@ -105,8 +106,14 @@ public final class Scraped {
     usage(out, "jvm_memory", "heap", ManagementFactory.getMemoryMXBean().getHeapMemoryUsage());
     usage(
         out, "jvm_memory", "nonheap", ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage());
+    long inHeapPools = 0;
     for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+      inHeapPools += pool.getType() == MemoryType.HEAP ? pool.getUsage().getUsed() : 0;
       usage(out, "jvm_memory_pool", pool.getName(), pool.getUsage());
+    }
+    // Under G1, JDK 8's bean for the whole heap leaves out eden, unlike its beans for the pools.
+    if (System.getProperty("java.specification.version").equals("1.8")) {
+      add(out, "jvm_memory_used_bytes/heap", inHeapPools);
     }
     for (GarbageCollectorMXBean gc : ManagementFactory.getGarbageCollectorMXBeans()) {
       add(out, "jvm_gc_collection_seconds_count/" + gc.getName(), gc.getCollectionCount());
