@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "proto/lambda_names.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -21,7 +22,8 @@ constexpr uint32_t kRowsPerWindow = 500;
 
 std::string OwnerName(const v1::LockRow& row) {
   const v1::Frame& frame = row.owner().frame();
-  if (row.owner().has_frame()) return absl::StrCat(frame.class_name(), ".", frame.method());
+  if (row.owner().has_frame())
+    return absl::StrCat(WithoutLambdaSuffix(frame.class_name()), ".", frame.method());
   return row.holding() == v1::HOLDING_HAND_OVER ? "hand-over" : "unattributed";
 }
 

@@ -21,6 +21,8 @@ using google::protobuf::util::TimeUtil;
 
 // Long enough for an alert to notice how a JVM ended.
 constexpr int64_t kEndedShownSeconds = 300;
+constexpr int64_t kDiagnosedSeconds = 300;
+constexpr int64_t kLongestAssessmentSeconds = 60;
 
 // "FINDING_KIND_HOT_LOCK" as "hot_lock".
 std::string LabelValueOf(const std::string& enum_name, absl::string_view prefix) {
@@ -29,6 +31,12 @@ std::string LabelValueOf(const std::string& enum_name, absl::string_view prefix)
 
 bool HasEnded(const v1::Jvm& jvm) {
   return jvm.state() == v1::JVM_STATE_EXITED || jvm.state() == v1::JVM_STATE_VANISHED;
+}
+
+v1::TimeRange LastSeconds(const v1::Jvm& jvm, int64_t seconds) {
+  v1::TimeRange range;
+  *range.mutable_since() = jvm.start_time() + jvm.uptime() - TimeUtil::SecondsToDuration(seconds);
+  return range;
 }
 
 template <typename Reply, typename Request>
@@ -102,11 +110,6 @@ void AddResidentMemory(const v1::GetMemoryResponse& reply, JvmSeries& series) {
                row.resident_bytes(),
                Label("category", LabelValueOf(v1::MemoryUse_Name(row.use()), "MEMORY_USE_")));
   }
-  if (reply.has_time_left()) {
-    series.Add({"jvmtap_memory_time_left_seconds", "gauge",
-                "While memory grows: the time until it reaches a limit."},
-               reply.time_left().seconds());
-  }
 }
 
 void AddNativeMemory(const v1::MemorySummary& summary, JvmSeries& series) {
@@ -150,9 +153,13 @@ class Scraper::JvmScraper {
         status.ok() && !jvm.agent_version().empty()) {
       AddLoss(*status, series);
     }
+    AddAssessment(calls, jvm, series);
     const auto counters = Ask<v1::GetCountersResponse>(calls, jvm, CounterValues::Request());
     if (counters.ok()) AddOwnCounterSeries(CounterValues(*counters), series);
-    const auto memory = Ask<v1::GetMemoryResponse>(calls, jvm, v1::GetMemoryRequest());
+    // With so short a range, no trend is worked out.
+    v1::GetMemoryRequest newest;
+    *newest.mutable_range() = LastSeconds(jvm, 0);
+    const auto memory = Ask<v1::GetMemoryResponse>(calls, jvm, newest);
     if (memory.ok()) AddResidentMemory(*memory, series);
     locks_.AddTotals(calls, jvm, now_ns, series);
     pauses_.AddTotals(calls, jvm, series);
@@ -166,6 +173,27 @@ class Scraper::JvmScraper {
   }
 
  private:
+  // These take longer than all the rest and change slowly, so most scrapes repeat them.
+  void AddAssessment(const Calls& calls, const v1::Jvm& jvm, JvmSeries& series) {
+    const int64_t uptime = jvm.uptime().seconds();
+    if (uptime >= assess_at_uptime_) {
+      assess_at_uptime_ = uptime + std::clamp<int64_t>(uptime / 10, 1, kLongestAssessmentSeconds);
+      v1::DiagnoseRequest request;
+      *request.mutable_range() = LastSeconds(jvm, kDiagnosedSeconds);
+      diagnosis_ = Ask<v1::DiagnoseResponse>(calls, jvm, request);
+      const auto memory = Ask<v1::GetMemoryResponse>(calls, jvm, v1::GetMemoryRequest());
+      seconds_left_.reset();
+      if (memory.ok() && memory->has_time_left()) seconds_left_ = memory->time_left().seconds();
+    }
+    if (diagnosis_.ok()) AddFindings(*diagnosis_, series);
+    series.Add({"jvmtap_memory_time_left_seconds", "gauge",
+                "While memory grows: the time until it reaches a limit."},
+               seconds_left_);
+  }
+
+  int64_t assess_at_uptime_ = 0;
+  absl::StatusOr<v1::DiagnoseResponse> diagnosis_;
+  std::optional<double> seconds_left_;
   LockSeries locks_;
   PauseSeries pauses_;
 };
@@ -178,15 +206,6 @@ absl::StatusOr<std::string> Scraper::Scrape(const DaemonCondition& daemon, int64
   request.set_page_size(UINT32_MAX);
   const auto list = calls_.Call<v1::ListJvmsResponse>(request);
   if (!list.ok()) return list.status();
-
-  v1::ListDiagnosesRequest last_minutes;
-  last_minutes.set_page_size(UINT32_MAX);
-  const auto diagnosed = calls_.Call<v1::ListDiagnosesResponse>(last_minutes);
-  std::map<std::string, const v1::DiagnoseResponse*> diagnoses;
-  if (diagnosed.ok()) {
-    for (const v1::DiagnoseResponse& diagnosis : diagnosed->diagnoses())
-      diagnoses[diagnosis.jvm().id()] = &diagnosis;
-  }
 
   Exposition out;
   AddDaemon(daemon, out);
@@ -201,8 +220,6 @@ absl::StatusOr<std::string> Scraper::Scrape(const DaemonCondition& daemon, int64
     AddState(jvm, series);
     if (HasEnded(jvm)) continue;
     agents += jvm.agent_version().empty() ? 0 : 1;
-    if (const v1::DiagnoseResponse* diagnosis = diagnoses[jvm.id()])
-      AddFindings(*diagnosis, series);
     if (scraper == nullptr) scraper = std::make_unique<JvmScraper>();
     scraper->Add(calls_, jvm, options_.standard_names, now_ns, series);
   }

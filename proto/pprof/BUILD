@@ -9,6 +9,7 @@ folder_library(
     ],
     deps = [
         "//proto:api",
+        "//proto:conventions",
         "@system//:absl",
     ],
 )

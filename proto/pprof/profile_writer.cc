@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "proto/lambda_names.h"
 
 namespace jvmtap::pprof {
 namespace {
@@ -98,8 +99,8 @@ void ProfileWriter::AddSample(const v1::Stack& stack, std::string_view placehold
   std::vector<uint64_t> locations;
   for (const v1::Frame& frame : stack.frames()) {
     const char* dot = frame.class_name().empty() ? "" : ".";
-    locations.push_back(
-        LocationId(absl::StrCat(frame.class_name(), dot, frame.method()), frame.line()));
+    locations.push_back(LocationId(
+        absl::StrCat(WithoutLambdaSuffix(frame.class_name()), dot, frame.method()), frame.line()));
   }
   if (locations.empty()) locations.push_back(LocationId(placeholder, 0));
   if (stack.truncated()) locations.push_back(LocationId("[truncated]", 0));

@@ -45,6 +45,7 @@ TEST_F(Pprof, MutexNamesTheOwnerAndBlockTheWaiter) {
   auto block = Top("block?jvm=my+shop", ledger);
   EXPECT_NEAR(block["Scraped.queueUp"], waited_ms, 1);
   EXPECT_FALSE(block.contains("Scraped.hoard"));
+  EXPECT_TRUE(block.contains("Scraped$$Lambda.run"));
   EXPECT_EQ(Top("block?jvm=my+shop", {"-sample_index=contentions"})["Scraped.queueUp"], waits);
 
   // Two threads that wait all the time wait two seconds in each second.
