@@ -88,6 +88,7 @@ Client Client::Within(absl::Duration time) const {
 }
 
 absl::Status Client::Prepare(grpc::ClientContext& context) const {
+  if (!server_.fault.ok()) return server_.fault;
   const Credentials& own = server_.credentials;
   if (own.token.empty()) return CheckSocketOwner();
   if (!own.UsesTls() && !own.trust_network && !IsThisMachine(server_.Host())) {
@@ -154,6 +155,7 @@ absl::Status Client::Stream(const Message& request, Message& reply,
   if (!path.ok()) return path.status();
   grpc::ClientContext context;
   if (absl::Status status = Prepare(context); !status.ok()) return status;
+  if (deadline_ != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline_));
   const std::unique_ptr<grpc::ClientReader<Message>> reader(
       grpc::internal::ClientReaderFactory<Message>::Create(
           channel_.get(), RpcMethod(path->c_str(), RpcMethod::SERVER_STREAMING), &context,

@@ -42,6 +42,8 @@ struct Server {
   Credentials credentials = {};
   // For each call, unless the client is given another.
   absl::Duration timeout = absl::Seconds(10);
+  // If it is known that no call can work, why.
+  absl::Status fault = {};
   // If set, this answers calls in the daemon's place, as the sum of many daemons does.
   std::function<absl::Status(const google::protobuf::Message&, google::protobuf::Message&)>
       stand_in = {};

@@ -12,6 +12,7 @@ folder_binary(
         "//client/attach",
         "//client/dashboard",
         "//client/fleet",
+        "//client/pages",
         "//client/render",
         "//proto:api",
         "//proto:conventions",

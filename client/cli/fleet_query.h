@@ -5,10 +5,12 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "client/cli/command.h"
 #include "client/fleet/fleet.h"
+#include "client/pages/lock_pages.h"
 #include "jvmtap/v1/fleet.pb.h"
 
 namespace jvmtap::cli {
@@ -41,7 +43,12 @@ class FleetQuery {
     return Gather([&](const Client& client, v1::FleetMember& member) {
       Request own = request;
       own.set_jvm(member.jvm().id());
-      const auto reply = client.Call<Reply>(own);
+      absl::StatusOr<Reply> reply;
+      if constexpr (std::is_same_v<Reply, v1::QueryLocksResponse>) {
+        reply = QueryAllLocks(client, own);
+      } else {
+        reply = client.Call<Reply>(own);
+      }
       const std::scoped_lock lock(mutex_);
       if (reply.ok()) take(*reply, member);
       return reply.status();

@@ -111,7 +111,14 @@ absl::StatusOr<std::vector<Server>> FindServers(const std::vector<std::string>& 
     std::set<std::string> hosts;
     if (server.SocketPath().empty()) {
       const auto& lookup = lookups.at(server.Host());
-      if (lookup.wait_until(deadline) == std::future_status::ready) hosts = lookup.get();
+      const bool in_time = lookup.wait_until(deadline) == std::future_status::ready;
+      if (in_time) hosts = lookup.get();
+      // Left to gRPC, the name could yet lead to one of many daemons, which would pass for all.
+      if (hosts.empty()) {
+        server.fault = absl::UnavailableError(
+            absl::StrCat("no daemon answers at ", address, ": its name ",
+                         in_time ? "is not known" : "was not resolved in time"));
+      }
     }
     if (hosts.size() <= 1) {
       if (seen.insert(address).second) servers.push_back(server);

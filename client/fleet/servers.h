@@ -13,8 +13,8 @@ namespace jvmtap::fleet {
 inline constexpr size_t kMaxServers = 4096;
 
 // Each value is a socket's path, HOST:PORT, or a file with one of those on each line. A host with
-// several addresses gives a server for each. One that is not resolved within `timeout` stays as it
-// is, and so shows up as a server that does not answer. No address is given twice.
+// several addresses gives a server for each. One that is not resolved within `timeout` gives a
+// server with a fault, whose calls all fail. No address is given twice.
 absl::StatusOr<std::vector<Server>> FindServers(const std::vector<std::string>& values,
                                                 const Credentials& credentials,
                                                 absl::Duration timeout);

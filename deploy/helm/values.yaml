@@ -1,5 +1,7 @@
 # Required: where you pushed the image that ./dev dist makes.
 image: ""
+# That image's. Pods that have jvmtap are kept to such nodes.
+architecture: amd64
 
 # sidecar: a daemon in each pod. node: a daemon on each node.
 mode: sidecar

@@ -97,7 +97,7 @@ make_image() {
 
   umoci init --layout "$work/oci"
   umoci new --image "$image"
-  umoci raw add-layer --no-history --image "$image" "$work/layer.tar"
+  umoci raw add-layer --history.created "$created" --image "$image" "$work/layer.tar"
   umoci config --no-history --image "$image" --created "$created" --architecture "$architecture" \
     --config.user 7380:7380 --config.entrypoint /usr/bin/jvmtapd \
     --config.env PATH=/usr/bin \

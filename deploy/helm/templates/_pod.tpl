@@ -13,6 +13,13 @@
 {{- range $spec.volumes }}
   {{- if eq .name "jvmtap" }}{{ fail (print $.name " has jvmtap already: give the manifest as it was before") }}{{ end }}
 {{- end }}
+{{- /* On a node of another kind the init step would fail, and the application never start. */}}
+{{- $arch := "kubernetes.io/arch" }}
+{{- $_ := set $spec "nodeSelector" (merge ($spec.nodeSelector | default dict) (dict $arch $values.architecture)) }}
+{{- $affinity := dig "affinity" "nodeAffinity" "requiredDuringSchedulingIgnoredDuringExecution" dict $spec | toJson }}
+{{- if or (ne (get $spec.nodeSelector $arch) $values.architecture) (and (contains $arch $affinity) (not (contains $values.architecture $affinity))) }}
+  {{- fail (printf "%s chooses its nodes' architecture, and jvmtap's image is for %s alone" .name $values.architecture) }}
+{{- end }}
 
 {{- $agentVolume := $sidecar | ternary "jvmtap" "jvmtap-agent" }}
 {{- $agentDir := print "/run/" $agentVolume }}

@@ -17,7 +17,7 @@ spec:
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
+        kubernetes.io/arch: {{ .Values.architecture | quote }}
       tolerations:
         - operator: Exists
       containers:

@@ -33,6 +33,7 @@ TEST_F(Chart, TheSidecarCannotHoldItsPodBack) {
   auto objects = Render("daemon.memoryMB=1000,daemon.diskMB=100", example);
   const YAML::Node pod = objects["Deployment"]["spec"]["template"];
   const YAML::Node sidecar = Named(pod["spec"]["initContainers"], "jvmtap");
+  EXPECT_EQ(pod["spec"]["nodeSelector"]["kubernetes.io/arch"].Scalar(), "amd64");
   EXPECT_EQ(sidecar["restartPolicy"].Scalar(), "Always");
   EXPECT_THAT(YAML::Dump(pod), Not(::testing::ContainsRegex("Probe|shareProcess|hostPID|fsGroup")));
   EXPECT_LT(std::stoi(VariableOf(sidecar, "JVMTAP_MAX_MEMORY")),
@@ -95,6 +96,8 @@ TEST_F(Chart, RefusesWhatWouldDoHarm) {
   EXPECT_THAT(error("", PodWith("env: [{name: _JAVA_OPTIONS, valueFrom: {a: b}}]")),
               HasSubstr("from valueFrom"));
   EXPECT_THAT(error("", YAML::Dump(Render("", example)["Deployment"])), HasSubstr("already"));
+  EXPECT_THAT(error("", PodWith("image: a", "nodeSelector: {kubernetes.io/arch: arm64},")),
+              HasSubstr("for amd64 alone"));
   EXPECT_THAT(error("agent.java=8", example), HasSubstr("only on its command line"));
   EXPECT_THAT(error("agent.containers={till}", example), HasSubstr("none of agent.containers"));
   EXPECT_THAT(error("agent.options={waits=1 -Xmx1m}", example), HasSubstr("options"));

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <deque>
 #include <fstream>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "jvmtap/v1/fleet.pb.h"
@@ -70,9 +69,8 @@ class ManyDaemons : public ::testing::Test {
     }
   }
   void Settle() const {
-    std::vector<std::jthread> waiting;
     for (const Pod& pod : pods) {
-      if (pod.jvm) waiting.emplace_back([&pod] { pod.rig.Settled(); });
+      if (pod.jvm) pod.rig.Settled();
     }
   }
   Outcome Ask(const Words& arguments) const {

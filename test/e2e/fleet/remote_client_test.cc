@@ -62,6 +62,7 @@ TEST_F(RemoteClient, ReachesEveryAddressOfANameOverTls) {
               HasSubstr("0 JVMs on 2 servers"));
   EXPECT_THAT(Ps(one, Join(token, {"--tls-server-name", "shop.test"})), HasSubstr("on 1 server"));
 
+  EXPECT_THAT(Ps("till.test:" + port, token), HasSubstr("its name is not known"));
   EXPECT_THAT(Ps(one, token), HasSubstr("is for another name: see --tls-server-name"));
   EXPECT_THAT(Ps(all, {"--tls-ca", "reader.crt"}), HasSubstr("not from an authority in --tls-ca"));
   EXPECT_THAT(Ps(all, ca), HasSubstr("see --token-file"));
