@@ -62,7 +62,7 @@ public final class Troubled {
   }
 
   private static void leak() {
-    if (KEPT.size() < 1000) {
+    if (KEPT.size() < 2000) {
       KEPT.add(ByteBuffer.allocateDirect(1 << 20));
     }
   }

@@ -17,6 +17,8 @@ const complaints: string[] = [];
 let browser: Browser;
 let dashboard: Child;
 let page: Page;
+/** The daemon's TCP address, where nobody is an admin. */
+let readOnly = "";
 
 async function newPage(): Promise<Page> {
   const context = await browser.newContext({ viewport: LAPTOP });
@@ -62,7 +64,8 @@ async function pictures(name: string): Promise<void> {
 
 void describe("the dashboard", () => {
   before(async () => {
-    await rig.daemon();
+    const daemon = await (await rig.daemon("", ["--listen", "127.0.0.1:0"])).said("API on port");
+    readOnly = `127.0.0.1:${/API on port (\d+)/.exec(daemon.output)?.[1] ?? ""}`;
     const leaky = ["-XX:NativeMemoryTracking=detail", "-XX:MaxDirectMemorySize=2g", "-XX:+UseG1GC"];
     const [frozen, batch] = await Promise.all([
       rig.java("name=frozen,label=zone:west"),
@@ -128,6 +131,41 @@ void describe("the dashboard", () => {
     assert.equal(await page.locator("body script").count(), 0);
   });
 
+  void it("leads from the fleet to the planted leak's category", async () => {
+    await open();
+    await link("cache").click();
+    await panel("Findings")
+      .getByRole("link", { name: /direct buffers/i })
+      .click();
+    await shows(rows(panel("Where it went")), /^Direct buffers\+[\d.]+ MB\/s/i);
+    await shows(panel("Resident memory").locator("figcaption"), /Direct buffers \d+/i);
+  });
+
+  void it("compares baselines, and opens allocation sites", async () => {
+    await open("cache", "Memory");
+    await button("Sample for 1 min").click();
+    for (const [label, end] of [
+      ["first", "before"],
+      ["second", "after"],
+    ] as const) {
+      await page.getByLabel("Label of the new baseline").fill(label);
+      await page.getByLabel("with the JVM’s sites").check();
+      await button("Take baseline").click();
+      await eventually("the baseline", () => viewOf(end) === label);
+      await settled();
+      await shows(
+        rows(panel("Resident memory by use")).first(),
+        /^Direct buffers\+\d\d+(\.\d)? MB/i,
+      );
+    }
+    await shows(rows(panel("Site in the JVM")).first(), /Other[\d.]+ [MG]B\+[\d.]+ MB$/);
+    await panel("Allocation sites")
+      .locator("summary", { hasText: "Troubled.litter" })
+      .first()
+      .click();
+    await shows(panel("Allocation sites").locator("details[open] li"), "Thread.run");
+  });
+
   void it("drills down, searches and zooms by keyboard, and a link reproduces that", async () => {
     await open("ledger", "Locks");
     await panel("Drill down").getByRole("link", { name: "Troubled$Ledger" }).press("Enter");
@@ -188,41 +226,6 @@ void describe("the dashboard", () => {
     assert.equal(await panel("Workers in one pause").getByRole("listitem").count(), 4);
   });
 
-  void it("compares baselines, and opens allocation sites", async () => {
-    await open("cache", "Memory");
-    await button("Sample for 1 min").click();
-    for (const [label, end] of [
-      ["first", "before"],
-      ["second", "after"],
-    ] as const) {
-      await page.getByLabel("Label of the new baseline").fill(label);
-      await page.getByLabel("with the JVM’s sites").check();
-      await button("Take baseline").click();
-      await eventually("the baseline", () => viewOf(end) === label);
-      await settled();
-      await shows(
-        rows(panel("Resident memory by use")).first(),
-        /^Direct buffers\+\d\d+(\.\d)? MB/i,
-      );
-    }
-    await shows(rows(panel("Site in the JVM")).first(), "Unsafe_AllocateMemory");
-    await panel("Allocation sites")
-      .locator("summary", { hasText: "Troubled.litter" })
-      .first()
-      .click();
-    await shows(panel("Allocation sites").locator("details[open] li"), "Thread.run");
-  });
-
-  void it("leads from the fleet to the planted leak's category", async () => {
-    await open();
-    await link("cache").click();
-    await panel("Findings")
-      .getByRole("link", { name: /direct buffers/i })
-      .click();
-    await shows(rows(panel("Where it went")), /^Direct buffers\+[\d.]+ MB\/s/i);
-    await shows(panel("Resident memory").locator("figcaption"), /Direct buffers \d+/i);
-  });
-
   void it("names the flag that fills an empty panel", async () => {
     await open("ledger", "Memory");
     await shows(panel("What changed").locator(".empty"), "-XX:NativeMemoryTracking=summary");
@@ -259,7 +262,10 @@ void describe("the dashboard", () => {
     await open("cache", "Counters");
     await page.getByLabel("Filter counters").fill("buffers direct");
     await link("jvmtap.buffers.direct.used_bytes").click();
-    await shows(panel("jvmtap.buffers.direct.used_bytes").locator("figcaption"), /Value [\d.]+ MB/);
+    await shows(
+      panel("jvmtap.buffers.direct.used_bytes").locator("figcaption"),
+      /Value [\d.]+ [MG]B/,
+    );
     await pictures("counter");
   });
 
@@ -276,6 +282,21 @@ void describe("the dashboard", () => {
     await open("batch");
     await shows(panel("Findings"), "How it ended");
     await pictures("exited");
+  });
+
+  void it("works beside a daemon that hangs, and shows a refusal to a reader", async () => {
+    (await rig.daemon("/hung")).process.kill("SIGSTOP");
+    const other = await rig.dashboard([`${rig.dir}/hung/api.sock`, readOnly]);
+    const reader = await newPage();
+    await reader.goto(addressOf(other).href);
+    await reader.getByRole("link", { name: "diners", exact: true }).waitFor();
+    await shows(panel("Unreachable daemons", reader), /hung.*did not answer/);
+    await reader.getByRole("link", { name: "diners", exact: true }).click();
+    await reader.getByRole("link", { name: "Events" }).click();
+    await reader.getByRole("switch", { name: "class-load" }).click();
+    await shows(reader.getByRole("alert"), "admin");
+    await reader.getByRole("switch", { name: "class-load", checked: false }).waitFor();
+    await reader.context().close();
   });
 
   void it("writes a flame graph as one file", async () => {

@@ -53,8 +53,8 @@ export class Rig {
   }
 
   /** `dir` is under the rig's. */
-  daemon(dir = ""): Promise<Child> {
-    const args = ["--dir", this.dir + dir, "--discover", "none"];
+  daemon(dir: string, flags: string[] = []): Promise<Child> {
+    const args = ["--dir", this.dir + dir, "--discover", "none", ...flags];
     return this.start(resolve("prefix/bin/jvmtapd"), args).said("serving agents");
   }
 

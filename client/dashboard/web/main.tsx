@@ -16,9 +16,19 @@ import { Fleet } from "./views/fleet";
 import { Header } from "./views/header";
 import { JvmPage } from "./views/jvm";
 
+const pageOf = (url: string) => url.match(/[#&](jvm|tab|last)=[^&]*/g)?.join();
+
 function Pages({ view }: { view: View }) {
   const [now, setNow] = useState(Date.now);
   const clock = useMemo(() => ({ now, refresh: () => setNow(Date.now()) }), [now]);
+  useEffect(() => {
+    // Another page is about the present, not about the last refresh.
+    const onMove = ({ oldURL, newURL }: HashChangeEvent) => {
+      if (pageOf(oldURL) !== pageOf(newURL)) setNow(Date.now());
+    };
+    addEventListener("hashchange", onMove);
+    return () => removeEventListener("hashchange", onMove);
+  }, []);
   const seconds = view.jvm && fixedSpan(view) ? 0 : (REFRESH_SECONDS.get(view.refresh ?? "") ?? 0);
   useEffect(() => {
     if (seconds === 0) return undefined;

@@ -33,7 +33,7 @@ export function go(changes: View): void {
 /** As `go`, but without a step in the browser's history, as suits typing. */
 export function amend(changes: View): void {
   history.replaceState(null, "", linkTo(changes));
-  dispatchEvent(new Event("hashchange"));
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 export function useView(): View {

@@ -24,12 +24,14 @@ export interface ChartProps {
   lines: Line[];
   format: (value: number) => string;
   shape?: "lines" | "stacked" | "points";
-  /** Ticks fall on powers of two. */
-  binary?: boolean;
+  ticks?: keyof typeof STEPS;
   height?: number;
 }
 
-const BINARY_STEPS = Array.from({ length: 50 }, (_, i) => 2 ** i);
+const STEPS = {
+  binary: Array.from({ length: 50 }, (_, i) => 2 ** i),
+  whole: [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]),
+};
 const FARTHEST_LIMIT = 8;
 const FONT = '11px "Inter", sans-serif';
 
@@ -52,7 +54,13 @@ function plotted({ times, lines, shape }: ChartProps): uPlot.AlignedData {
 
 function timeTicks(_: uPlot, ticks: number[], __: number, ___: number, step: number): string[] {
   const [start, end] =
-    step >= 86_400_000 ? [5, 10] : step >= 60_000 ? [11, 16] : step >= 1000 ? [11, 19] : [14, 23];
+    step >= 86_400_000
+      ? [5, 10]
+      : step >= 60_000
+        ? [11, 16]
+        : step >= 1000
+          ? [11, 19]
+          : [11, step >= 100 ? 21 : 23];
   return ticks.map((tick) => localIso(tick).slice(start, end));
 }
 
@@ -106,9 +114,9 @@ function options(props: ChartProps, span: Span, theme: ThemeName, width: number)
       { ...axis, size: 24, space: 80, values: timeTicks },
       {
         ...axis,
-        size: 74,
+        size: 78,
         space: 28,
-        ...(props.binary ? { incrs: BINARY_STEPS } : {}),
+        ...(props.ticks ? { incrs: STEPS[props.ticks] } : {}),
         values: (_, ticks) => ticks.map(format),
       },
     ],

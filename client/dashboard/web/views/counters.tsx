@@ -34,11 +34,20 @@ function change(
   suffix = "",
 ): Column<Counter> {
   const order = (row: Counter) => (of(row) === undefined ? undefined : Number(of(row)));
-  const cell = (row: Counter) => (of(row) ? formatOf(row)(Number(of(row))) + suffix : "");
+  const cell = (row: Counter) =>
+    of(row) === undefined ? <span class="faint">–</span> : formatOf(row)(Number(of(row))) + suffix;
   return { title, kind: "figure", order, cell };
 }
 
-function CounterChart({ counter, without }: { counter: Counter; without: string }) {
+function CounterChart({
+  counter,
+  without,
+  alone,
+}: {
+  counter: Counter;
+  without: string;
+  alone: boolean;
+}) {
   const format = formatOf(counter);
   const rate = counter.variability === Variability.MONOTONIC;
   return (
@@ -46,7 +55,8 @@ function CounterChart({ counter, without }: { counter: Counter; without: string 
       title={counter.name}
       lines={{ [counter.name]: rate ? "Rate" : "Value" }}
       format={(value) => format(value) + (rate ? "/s" : "")}
-      binary={counter.unit === CounterUnit.BYTES}
+      ticks={counter.unit === CounterUnit.BYTES ? "binary" : undefined}
+      width={alone ? 12 : 6}
       tools={<Chip text="Remove" without={{ charts: without }} />}
       empty="This counter has no history in this range."
     />
@@ -67,19 +77,24 @@ export function Counters() {
   const rows = counters.filter(
     (row) =>
       words.every((word) => row.name.toLowerCase().includes(word)) &&
-      (!view.changing || row.change),
+      (!view.changing || (changes(row) && row.change !== 0n)),
   );
   return (
     <>
       <div class="toolbar">
         <Search name="match" label="Filter counters" />
-        <Check name="changing" label="Only those that changed" />
+        <Check name="changing" label="Hide those that stayed the same" />
       </div>
       <Notes notes={missingNotes(reply.data?.missing)} />
       {counters
         .filter((counter) => charted.includes(counter.name))
         .map((counter) => (
-          <CounterChart key={counter.name} counter={counter} without={toggled(counter.name)} />
+          <CounterChart
+            key={counter.name}
+            counter={counter}
+            without={toggled(counter.name)}
+            alone={charted.length === 1}
+          />
         ))}
       <Panel
         title="Counters"

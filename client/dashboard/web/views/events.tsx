@@ -18,7 +18,8 @@ function stateOf(kind: EventKind): string {
       : "Off";
   const left = kind.defaultTimeLeft ? `, ${duration(nsOf(kind.defaultTimeLeft))} left` : "";
   const callers = kind.subscriptions.map(({ caller }) => caller).join(", ");
-  return `${state} (${kind.defaultSetBy}${left})${callers && `; wanted by ${callers}`}`;
+  const why = state !== "Off" && !kind.defaultOn ? "on request" : kind.defaultSetBy + left;
+  return `${state} (${why})${callers && `; wanted by ${callers}`}`;
 }
 
 function Switch({ kind, control }: { kind: EventKind; control: Control }) {

@@ -87,7 +87,7 @@ function WasteChart({ pauses }: GetGcResponse) {
       ({ evacuation }) => undone(evacuation?.toSurvivor) + undone(evacuation?.toOld),
     ],
   ]);
-  return <Chart {...lines} shape="stacked" format={bytes} binary />;
+  return <Chart {...lines} shape="stacked" format={bytes} ticks="binary" />;
 }
 
 const PAUSE_COLUMNS: Column<GcPause>[] = [
@@ -146,7 +146,7 @@ export function Gc() {
         lines={AGES}
         shape="stacked"
         format={bytes}
-        binary
+        ticks="binary"
         hideZeros
         empty="No young pause has left survivors. Age tables need the agent, and -XX:+UseG1GC or -XX:+UseSerialGC."
       />

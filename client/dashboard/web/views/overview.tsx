@@ -7,7 +7,7 @@ import { rangeOf } from "../data/time";
 import { counted } from "../data/units";
 import { missingNotes, Notes, Panel } from "../parts/panel";
 import { CHARTS, SeriesPanel } from "./series";
-import { severityTone } from "./state";
+import { isFrozen, severityTone } from "./state";
 import { useTabLink } from "./tab_link";
 
 function pageOf(kind: FindingKind): { tab: string; scope?: string; match?: string } {
@@ -61,8 +61,14 @@ export function Overview() {
   return (
     <>
       <Panel title="Findings" from={reply}>
-        {({ findings, notChecked, ending }) => (
+        {({ jvm, findings, notChecked, ending }) => (
           <>
+            {jvm && isFrozen(jvm) && (
+              <article class="finding bad">
+                <h3>The JVM is standing still</h3>
+                <p>The figures below end where it stopped.</p>
+              </article>
+            )}
             {ending && (
               <article class={`finding ${ending.kind === EndingKind.EXIT ? "" : "bad"}`}>
                 <h3>How it ended</h3>
@@ -73,8 +79,8 @@ export function Overview() {
               <FindingCard finding={finding} />
             ))}
             {findings.length === 0 && (
-              <article class="finding good">
-                <h3>Nothing found in this range</h3>
+              <article class={`finding ${ending || (jvm && isFrozen(jvm)) ? "faint" : "good"}`}>
+                <h3>No findings in this range</h3>
               </article>
             )}
             <details class="unchecked">
@@ -85,7 +91,7 @@ export function Overview() {
         )}
       </Panel>
       {Object.values(CHARTS).map((chart) => (
-        <SeriesPanel {...chart} width={4} height={135} />
+        <SeriesPanel {...chart} width={4} height={150} />
       ))}
     </>
   );

@@ -6,7 +6,7 @@ import { JvmtapService } from "@api/service";
 import { Subject, useReply } from "../data/loading";
 import { exactly } from "../data/names";
 import { rangeOf } from "../data/time";
-import { bytes, count, counted, percent } from "../data/units";
+import { bytes, counted, percent } from "../data/units";
 import { Chart, type ChartProps, type Line } from "../parts/chart";
 import { Empty, Panel, type Width } from "../parts/panel";
 
@@ -40,7 +40,8 @@ export const CHARTS = {
   },
   stopped: {
     title: "All threads stopped",
-    hint: "share of time",
+    hint: "a pause counts where it ends",
+    shape: "stacked",
     lines: { "sun.rt.safepointTime": "At a safepoint", "sun.rt.safepointSyncTime": "Reaching it" },
     scale: PER_NANOSECOND,
     format: percent,
@@ -59,7 +60,7 @@ export const CHARTS = {
     lines: { "jvmtap.heap.used_bytes": "Used", "jvmtap.heap.after_gc_bytes": "After GC" },
     limit: ["jvmtap.heap.max_bytes", "Maximum"],
     format: bytes,
-    binary: true,
+    ticks: "binary",
     empty: `No heap figures in this range. ${NEEDS_AGENT}`,
   },
   resident: {
@@ -67,13 +68,14 @@ export const CHARTS = {
     lines: { "jvmtap.process.resident_bytes": "Resident" },
     limit: ["jvmtap.cgroup.memory.limit_bytes", "Container limit"],
     format: bytes,
-    binary: true,
+    ticks: "binary",
     empty: `No resident size in this range. ${NEEDS_AGENT}`,
   },
   threads: {
     title: "Threads",
     lines: { "java.threads.live": "Live", "jvmtap.threads.blocked": "Blocked" },
-    format: (threads) => `${count(threads)} thr.`,
+    format: (threads) => counted(threads, "thread"),
+    ticks: "whole",
     empty: "No counters in this range. They need -XX:+UsePerfData.",
   },
 } satisfies Record<string, SeriesProps>;
