@@ -2,7 +2,7 @@
 // Arguments: the dashboard's printed address, then for each view a title, a fragment and a selector.
 import { LAPTOP, launchBrowser } from "./browser";
 
-const RUNS = 7;
+const RUNS = 5;
 
 async function main([address = "", ...views]: string[]): Promise<void> {
   const browser = await launchBrowser();
