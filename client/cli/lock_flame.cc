@@ -4,16 +4,14 @@
 
 namespace jvmtap::cli {
 
-dashboard::FlameTree LockFlame(const v1::QueryLocksRequest& request,
-                               const v1::QueryLocksResponse& reply) {
-  dashboard::FlameTree tree;
+void AddLocksToFlame(const v1::QueryLocksRequest& request, const v1::QueryLocksResponse& reply,
+                     dashboard::FlameTree& tree) {
   for (const v1::LockRow& row : reply.rows()) {
     std::vector<render::Cell> cells;
     for (const int key : request.group_by())
       cells.push_back(KeyCell(static_cast<v1::LockKey>(key), row));
     tree.Add(render::FoldedFrames(std::move(cells)), row.total_ns());
   }
-  return tree;
 }
 
 std::string FlamePage(const render::Report& report) {

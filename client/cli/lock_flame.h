@@ -8,8 +8,8 @@
 namespace jvmtap::cli {
 
 // As in the folded format, keys that are not stacks become the outermost frames.
-dashboard::FlameTree LockFlame(const v1::QueryLocksRequest& request,
-                               const v1::QueryLocksResponse& reply);
+void AddLocksToFlame(const v1::QueryLocksRequest& request, const v1::QueryLocksResponse& reply,
+                     dashboard::FlameTree& tree);
 
 // What the folded format would list, as a page that needs no other file.
 std::string FlamePage(const render::Report& report);

@@ -39,19 +39,22 @@ std::string AnswerJson(const std::string& daemon, const char* key, const std::st
   return absl::StrCat(R"({"daemon":)", JsonString(daemon), ",\"", key, "\":", value, "}");
 }
 
-std::string Ask(const Client& client, const ParsedCall& call, const Proxy::Present& present) {
-  // A reply with stacks can have a million parts.
-  google::protobuf::Arena arena;
-  Message* const reply = NewMessage(call.method->output_type())->New(&arena);
-  const absl::Status status = client.Call(*call.request, *reply);
-  if (!status.ok())
-    return AnswerJson(client.address(), "error", JsonString(std::string(status.message())));
+absl::StatusOr<std::string> FetchPlainly(const Client& client, const ParsedCall& call) {
+  const std::unique_ptr<Message> reply = NewMessage(call.method->output_type());
+  if (absl::Status status = client.Call(*call.request, *reply); !status.ok()) return status;
   try {
-    return AnswerJson(client.address(), "reply",
-                      present ? present(*call.request, *reply) : ToJson(*reply));
+    return ToJson(*reply);
   } catch (const std::runtime_error& error) {
-    return AnswerJson(client.address(), "error", JsonString(error.what()));
+    return absl::InternalError(error.what());
   }
+}
+
+std::string Ask(const Client& client, const ParsedCall& call, const Proxy::Fetch& fetch) {
+  const absl::StatusOr<std::string> json =
+      fetch ? fetch(client, *call.request) : FetchPlainly(client, call);
+  return json.ok() ? AnswerJson(client.address(), "reply", *json)
+                   : AnswerJson(client.address(), "error",
+                                JsonString(std::string(json.status().message())));
 }
 
 }  // namespace
@@ -82,7 +85,7 @@ void Proxy::Rediscover() {
 }
 
 absl::StatusOr<std::string> Proxy::Call(const std::string& method, const std::string& json,
-                                        const std::string& daemon, const Present& present) {
+                                        const std::string& daemon, const Fetch& fetch) {
   const absl::StatusOr<ParsedCall> call = ParseCall(method, json);
   if (!call.ok()) return call.status();
   const std::shared_ptr<const fleet::Fleet> fleet = CurrentFleet();
@@ -90,7 +93,7 @@ absl::StatusOr<std::string> Proxy::Call(const std::string& method, const std::st
   return absl::StrCat(
       "[",
       client != nullptr
-          ? Ask(*client, *call, present)
+          ? Ask(*client, *call, fetch)
           : AnswerJson(
                 daemon, "error",
                 JsonString("this dashboard was not given that daemon: add it with --server")),

@@ -22,16 +22,17 @@ namespace jvmtap::dashboard {
 class Proxy {
  public:
   using FindServers = std::function<absl::StatusOr<std::vector<Server>>()>;
-  using Present = std::function<std::string(const google::protobuf::Message& request,
-                                            const google::protobuf::Message& reply)>;
+  // Gives a reply as JSON.
+  using Fetch = std::function<absl::StatusOr<std::string>(
+      const Client&, const google::protobuf::Message& request)>;
 
   // `find` is asked again now and then, since daemons come and go.
   Proxy(const std::vector<Server>& servers, FindServers find);
 
   // `method` is a full name, such as "jvmtap.v1.JvmtapService.GetGc". `daemon` must be one of the
-  // servers. `present` gives other JSON in place of the reply's own.
+  // servers. `fetch` takes the place of the plain call.
   absl::StatusOr<std::string> Call(const std::string& method, const std::string& json,
-                                   const std::string& daemon, const Present& present = nullptr);
+                                   const std::string& daemon, const Fetch& fetch = nullptr);
 
   absl::StatusOr<std::string> CallAll(const std::string& method, const std::string& json,
                                       absl::Duration timeout);

@@ -13,9 +13,10 @@ namespace jvmtap::dashboard {
 
 struct Site {
   uint16_t port;
-  // For a survey of all daemons.
+  // For a survey of all daemons, and for a flame graph.
   absl::Duration timeout;
-  std::function<FlameTree(const v1::QueryLocksRequest&, const v1::QueryLocksResponse&)> flame_of;
+  std::function<void(const v1::QueryLocksRequest&, const v1::QueryLocksResponse&, FlameTree&)>
+      add_to_flame;
   // Is told each address that admits a browser once.
   std::function<void(const std::string& url)> announce;
 };

@@ -1,5 +1,6 @@
-// The time from opening the dashboard's address until it is drawn: for a daemon with 500 JVMs, which
-// are stand-ins that speak the agent's protocol, and for a real JVM that waited on 20,000 stacks.
+// The time from opening the dashboard's address until it is drawn: for a daemon with 500 JVMs,
+// which are stand-ins that speak the agent's protocol, and for a real JVM that waited on 20,000
+// stacks.
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ namespace {
 
 constexpr int kJvms = 500;
 constexpr int kStacks = 20'000;
-constexpr int kStacksPerSecond = 2000;
+constexpr int kStacksPerSecond = 1000;
 
 int64_t MonotonicNs() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
