@@ -171,8 +171,8 @@ void MallocSampler::Describe(uint64_t origin, protozero::pbf_writer& site) const
   const std::string_view path = caller.dli_fname != nullptr ? caller.dli_fname : "";
   site.add_bytes(fields::SampledSite::library,
                  std::string(path.substr(path.rfind('/') + 1, kLongestNameBytes)));
-  std::array<char, 20> offset{'0', 'x'};
-  std::to_chars(&offset[2], &offset.back(), origin - reinterpret_cast<uintptr_t>(caller.dli_fbase),
+  std::array<char, 20> offset{'+', '0', 'x'};
+  std::to_chars(&offset[3], &offset.back(), origin - reinterpret_cast<uintptr_t>(caller.dli_fbase),
                 16);
   site.add_bytes(
       fields::SampledSite::function,

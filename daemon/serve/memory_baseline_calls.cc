@@ -137,6 +137,9 @@ absl::Status ImportBaseline(Registry& registry, const v1::ImportBaselineRequest&
   absl::StatusOr<std::shared_ptr<Jvm>> jvm = registry.Find(request.jvm());
   if (absl::IsNotFound(jvm.status()) && (request.jvm().empty() || request.jvm() == kStandInName))
     jvm = AdmitStandIn(registry);
+  if (!jvm.ok() && request.jvm().empty())
+    return absl::InvalidArgumentError(std::string(jvm.status().message()) +
+                                      "; or 'imported', for a file that belongs to none");
   return jvm.ok() ? SaveBaseline(**jvm, detail, reply) : jvm.status();
 }
 

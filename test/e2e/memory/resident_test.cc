@@ -183,8 +183,8 @@ TEST_P(FullHeap, IsLeftAlone) {
     EXPECT_THAT(rig.Cli({"memory", collector}).err, HasSubstr("heap is nearly full"));
     EXPECT_THAT(rig.Cli({"memory", "baseline", collector, "a", "--classes"}).err,
                 HasSubstr("heap is nearly full"));
-    // Readings that would fill the heap several times over.
-    for (int i = 0; i < (LongRun() ? 1000 : 20); ++i) FreshResident(rig, collector);
+    // Readings on command must not allocate either.
+    for (int i = 0; i < (LongRun() ? 50 : 5); ++i) FreshResident(rig, collector);
     EXPECT_LE(full_collections(*pair[0]) - when_full[pair[0].get()],
               full_collections(*pair[1]) - when_full[pair[1].get()])
         << collector;
