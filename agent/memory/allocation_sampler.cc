@@ -62,7 +62,7 @@ void AllocationSampler::Drop(JNIEnv* jni) {
 int64_t AllocationSampler::Poll(JNIEnv* jni, bool switched_on) {
   switched_on_ = switched_on;
   if (NowNs() >= until_ns_) until_ns_ = 0;
-  if (switched_on && !sampling()) Start(jni);
+  refusal_ = switched_on && !sampling() ? Start(jni) : "";
   if (!switched_on && until_ns_ == 0) Stop(jni);
   if (!sampling() && (!following_ || NowNs() >= end_ns_ + follow_ns_)) {
     Drop(jni);
@@ -92,7 +92,12 @@ void AllocationSampler::Report(JNIEnv* jni, bool all) {
   memory.AddMessage(fields::MemoryFields::allocations, report);
   FrameBuilder frame;
   frame.AddMessage(fields::AgentFrame::memory, memory);
-  mailbox_.Post(frame.bytes());
+  if (all) {
+    // No later report would make up for this one.
+    mailbox_.Answer(mailbox_.connection(), frame.bytes());
+  } else {
+    mailbox_.Post(frame.bytes());
+  }
   // Once sampling has ended, following the samples may take 0.05% of a core.
   report_due_ns_ = now_ns + std::max(kSecondNs / 2, sampling() ? 0 : 2000 * cpu.LapNs());
 }

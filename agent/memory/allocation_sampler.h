@@ -25,6 +25,8 @@ class AllocationSampler {
   int64_t Poll(JNIEnv* jni, bool switched_on);
 
   bool sampling() const { return start_ns_ != 0 && end_ns_ == 0; }
+  // Why it is not sampling although it is switched on.
+  const std::string& refusal() const { return refusal_; }
   bool commanded() const { return sampling() && until_ns_ != 0; }
 
  protected:
@@ -61,6 +63,7 @@ class AllocationSampler {
   int64_t report_due_ns_ = 0;
   bool following_ = false;
   bool switched_on_ = false;
+  std::string refusal_;
 };
 
 }  // namespace jvmtap::agent

@@ -36,6 +36,18 @@ std::vector<dl_phdr_info> LoadedLibraries(std::vector<std::string>& paths) {
   return found.libraries;
 }
 
+// How many libraries have ever been added to the process.
+uint64_t LoadsBegun() {
+  uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* data) {
+        *static_cast<uint64_t*>(data) = library->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
 bool Holds(const dl_phdr_info& library, const void* pointer) {
   return std::ranges::any_of(
       std::span(library.dlpi_phdr, library.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
@@ -64,7 +76,16 @@ void Overwrite(void** address, void* value, bool read_only) {
 
 }  // namespace
 
+bool ImportHooks::CanInstall() const {
+  return std::ranges::all_of(hooks_, [](const ImportHook& hook) {
+    return reinterpret_cast<uintptr_t>(hook.original) >> 32 != 0;
+  });
+}
+
+bool ImportHooks::IsLoaderAtRest() const { return LoadsBegun() == finished_loads_; }
+
 void ImportHooks::Install() {
+  const uint64_t loads = LoadsBegun();
   // The loader lists a library before it has relocated it. Opening it waits for that.
   std::vector<std::string> paths;
   LoadedLibraries(paths);
@@ -73,6 +94,7 @@ void ImportHooks::Install() {
     if (void* handle = dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_NOLOAD))
       libraries_.push_back({path, handle, false});
   }
+  finished_loads_ = loads;
   paths.clear();
   std::vector<dl_phdr_info> loaded = LoadedLibraries(paths);
   for (size_t i = 0; i < loaded.size(); ++i) {

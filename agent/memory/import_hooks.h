@@ -1,9 +1,11 @@
 // Redirects the calls that loaded libraries make to functions of libc, by rewriting their tables of
-// imports. A library stays loaded while it is redirected. One worker thread calls.
+// imports. A library stays loaded while it is redirected. One worker thread calls, except where
+// noted.
 #pragma once
 
 #include <link.h>
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,6 +31,13 @@ class ImportHooks {
   void Install();
   void Remove();
 
+  // False in a program that is not position-independent, where a function's address may be a stub
+  // in the program that goes through an import itself.
+  bool CanInstall() const;
+  // False if a library has been added since Install, so that its constructors may be running with
+  // the loader's lock held. Any thread may ask.
+  bool IsLoaderAtRest() const;
+
  private:
   struct Slot {
     void** address;
@@ -48,6 +57,7 @@ class ImportHooks {
   const std::vector<ImportHook> hooks_;
   std::vector<Library> libraries_;
   std::vector<Slot> slots_;
+  std::atomic<uint64_t> finished_loads_{0};
 };
 
 }  // namespace jvmtap::agent

@@ -139,6 +139,9 @@ void MallocSampler::OnFree(void* block) {
 }
 
 uint32_t MallocSampler::JavaStack() {
+  // Entering the JVM can mean waiting for a safepoint. In a forked child that never ends, nor does
+  // it if it waits for a thread that needs the loader's lock while this one holds that.
+  if (getpid() != pid_ || !hooks_.IsLoaderAtRest()) return 0;
   JNIEnv* jni = nullptr;
   if (vm_->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK ||
       !landmarks_.get()->InNativeCode(jni))
@@ -151,6 +154,9 @@ uint32_t MallocSampler::JavaStack() {
 
 std::string MallocSampler::Enable() {
   if (landmarks_.get() == nullptr) return landmarks_.why_not;
+  if (!hooks_.CanInstall())
+    return "the program that runs this JVM is not position-independent, so malloc cannot be hooked "
+           "safely";
   hooks_.Install();
   return "";
 }

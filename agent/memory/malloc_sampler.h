@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jvmti.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -43,6 +44,7 @@ class MallocSampler final : public AllocationSampler {
   jvmtiEnv* jvmti_;
   StackRecorder& stacks_;
   const Internal<Landmarks>& landmarks_;
+  const pid_t pid_ = getpid();
   ImportHooks hooks_;
   // The sampled blocks that are not freed. Each free reads one cache line of it.
   Pages<std::array<std::atomic<void*>, kWays>> blocks_{kBuckets};

@@ -83,6 +83,8 @@ int64_t MemoryProbes::Work(JNIEnv* jni) {
   const int64_t heap_due_ns = heap_.Poll(jni, wanted && switches.Everywhere(Kind::kHeapAllocation));
   const int64_t malloc_due_ns =
       malloc_.Poll(jni, wanted && switches.Everywhere(Kind::kNativeAllocation));
+  mailbox_.SetSwitchedOff(fields::Feature::FEATURE_HEAP_ALLOCATIONS, heap_.refusal());
+  mailbox_.SetSwitchedOff(fields::Feature::FEATURE_NATIVE_ALLOCATIONS, malloc_.refusal());
   switches.SetCommanded(Kind::kHeapAllocation, heap_.commanded());
   switches.SetCommanded(Kind::kNativeAllocation, malloc_.commanded());
   return wanted ? std::min({reading_due_ns_, heap_due_ns, malloc_due_ns}) : Doorbell::kForever;

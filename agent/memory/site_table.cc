@@ -19,7 +19,7 @@ uint32_t SiteTable::IndexOf(uint32_t stack, uint64_t origin) {
   for (size_t probe = 0; probe < kSiteProbes; ++probe) {
     const auto index = static_cast<uint32_t>(1 + (hash + probe) % (kSites - 1));
     Site& site = sites_[index];
-    uint32_t state = kFree;
+    State state = kFree;
     if (site.state.compare_exchange_strong(state, kClaimed)) {
       site.stack = stack;
       site.origin = origin;

@@ -56,10 +56,10 @@ class SiteTable {
 
  private:
   static constexpr size_t kSites = 4096;
-  enum State : uint32_t { kFree, kClaimed, kReady };
+  enum State : uint8_t { kFree, kClaimed, kReady };
 
   struct Site {
-    std::atomic<uint32_t> state;
+    std::atomic<State> state;
     uint32_t stack;
     uint64_t origin;
     std::atomic<uint64_t> samples, allocated_bytes, allocated_count, live_bytes, live_count;

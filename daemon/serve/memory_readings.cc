@@ -116,7 +116,7 @@ absl::StatusOr<std::string> AskAboutMemory(Jvm& jvm, wire::v1::MemoryTask task, 
   const bool pauses = task == wire::v1::MEMORY_TASK_DETAIL ||
                       task == wire::v1::MEMORY_TASK_LIVE_CLASSES ||
                       task == wire::v1::MEMORY_TASK_ALL_CLASSES;
-  const absl::Status status =
+  absl::Status status =
       jvm.Command(std::move(frame), pauses ? kMemoryPausePatience : kMemoryPatience);
   const absl::MutexLock lock(&jvm.mutex);
   MemoryState::Answer answer = std::move(jvm.memory.answers.extract(request.token()).mapped());
@@ -131,7 +131,11 @@ absl::StatusOr<v1::Baseline> MemoryAt(Jvm& jvm, int64_t time_ns) {
   if (!latest.has_time())
     return NoData(jvm, "memory data", wire::v1::FEATURE_RESIDENT_MEMORY,
                   absl::UnavailableError("none has arrived yet"));
-  if (time_ns >= jvm.now_ns()) return latest;
+  // A bundle that was cut short still has the figures from when it was made.
+  const int64_t latest_ns =
+      jvm.FromWallNs(google::protobuf::util::TimeUtil::TimestampToNanoseconds(latest.time()));
+  const bool is_cut = jvm.bundle_number != 0 && latest_ns > jvm.now_ns() + kSecondNs;
+  if (time_ns >= jvm.now_ns() && !is_cut) return latest;
   OwnFigures past(jvm, time_ns);
   if (!past[kRssCounter]) {
     return absl::OutOfRangeError("no memory data for " + jvm.identity().name() +

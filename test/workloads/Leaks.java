@@ -43,6 +43,8 @@ public final class Leaks {
 
   private static native void mapPages(int megabytes);
 
+  private static native void leakInChild(int megabytes);
+
   private static native void touchStack(int bytes);
 
   public static void main(String[] args) throws Exception {
@@ -92,6 +94,9 @@ public final class Leaks {
         break;
       case "fragment":
         fragment(megabytes);
+        break;
+      case "fork":
+        leakInChild(megabytes);
         break;
       case "mmap":
         mapPages(megabytes);

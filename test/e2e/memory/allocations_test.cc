@@ -34,7 +34,8 @@ TEST_P(NativeAllocations, LeaksAreTracedToTheirJavaCallersAndFreesMatched) {
   Tell(*jvm, "inflaters 0");
   ASSERT_EQ(rig.Cli({"memory", "allocations", "--native", "--for", "10m", "--no-wait"}).exit_status,
             0);
-  for (const char* command : {"malloc 200", "churn 400", "inflaters 100"}) Tell(*jvm, command);
+  for (const char* command : {"malloc 200", "fork 4", "churn 400", "inflaters 100"})
+    Tell(*jvm, command);
   const std::string shown = rig.Cli({"memory", "allocations", "--native", "--stop"}).out;
   EXPECT_THAT(shown, HasSubstr("libleaks.so"));
   const v1::AllocationProfile profile = ProfileOf(rig, v1::ALLOCATION_KIND_NATIVE);

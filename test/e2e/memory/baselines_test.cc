@@ -42,7 +42,7 @@ void ExpectCategories(const std::string& text, const v1::MemorySummary& summary,
                                             ? *found
                                             : v1::MemoryCategory();
     const auto kilobytes = [&](int at) {
-      return std::atoll(figures[is_diff ? at + 1 : at].c_str());
+      return std::strtoll(figures[is_diff ? at + 1 : at].c_str(), nullptr, 10);
     };
     // Producing a report takes memory itself, in these categories.
     const bool moves = RE2::FullMatch(name, "|Internal|Arena Chunk|Native Memory Tracking|Thread");

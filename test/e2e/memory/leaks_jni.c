@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define NATIVE(name)                                                                            \
   void Java_Leaks_##name(__attribute__((unused)) void* jni, __attribute__((unused)) void* type, \
@@ -50,6 +52,16 @@ NATIVE(fragment) {
 NATIVE(mapPages) {
   const size_t bytes = (size_t)amount * kMegabyte;
   Touch(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), bytes);
+}
+
+// Ends the JVM unless a forked child can allocate and exit.
+NATIVE(leakInChild) {
+  if (fork() == 0) {
+    Java_Leaks_leakBlocks(NULL, NULL, amount);
+    _exit(0);
+  }
+  int status = 1;
+  if (wait(&status) < 0 || status != 0) abort();
 }
 
 NATIVE(touchStack) {
