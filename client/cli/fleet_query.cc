@@ -146,7 +146,7 @@ std::vector<std::string> FleetQuery::Notes() const {
         names.front(), names.size() > 1 ? absl::StrCat(" and ", names.size() - 1, " more") : "",
         ": ", note));
   }
-  if (report_.members().empty() && notes.empty())
+  if (report_.members().empty() && sufferers.empty() && notes.size() < report_.server_count())
     notes.emplace_back("no JVM is selected: see jvmtap ps");
   return notes;
 }

@@ -77,8 +77,13 @@ void Proxy::Rediscover() {
   lock.unlock();
   const absl::StatusOr<std::vector<Server>> found = find_();
   lock.lock();
-  // A list that is being rewritten is no reason to forget the daemons.
-  if (!found.ok() || std::ranges::equal(*found, servers_, {}, &Server::address, &Server::address))
+  // Neither a list that is being rewritten nor a lookup that fails is a reason to forget daemons.
+  if (!found.ok()) return;
+  const auto key = [](const Server& one) { return std::pair(one.address, one.fault.ok()); };
+  const auto faults = [](const std::vector<Server>& servers) {
+    return std::ranges::count_if(servers, [](const Server& one) { return !one.fault.ok(); });
+  };
+  if (faults(*found) > faults(servers_) || std::ranges::equal(*found, servers_, {}, key, key))
     return;
   servers_ = *found;
   fleet_ = std::make_shared<fleet::Fleet>(servers_);

@@ -6,6 +6,7 @@ folder_library(
     deps = [
         "//client",
         "//proto:api",
+        "//proto:conventions",
         "//proto:tally",
         "@system//:absl",
         "@system//:re2",

@@ -5,21 +5,19 @@
 #include <algorithm>
 #include <vector>
 
+#include "proto/lambda_names.h"
+
 namespace jvmtap::fleet {
 namespace {
 
-// What follows "$$Lambda" is a counter and an address, which differ from one JVM to the next.
-void DropLambdaSuffix(std::string& class_name) {
-  constexpr std::string_view kLambda = "$$Lambda";
-  if (const size_t at = class_name.find(kLambda); at != std::string::npos)
-    class_name.resize(at + kLambda.size());
+void DropLambdaSuffix(v1::Frame& frame) {
+  frame.set_class_name(std::string(WithoutLambdaSuffix(frame.class_name())));
 }
 
 void DropLambdaSuffixes(v1::Party& party) {
-  if (party.has_frame()) DropLambdaSuffix(*party.mutable_frame()->mutable_class_name());
+  if (party.has_frame()) DropLambdaSuffix(*party.mutable_frame());
   if (!party.has_stack()) return;
-  for (v1::Frame& frame : *party.mutable_stack()->mutable_frames())
-    DropLambdaSuffix(*frame.mutable_class_name());
+  for (v1::Frame& frame : *party.mutable_stack()->mutable_frames()) DropLambdaSuffix(frame);
 }
 
 std::string KeyOf(const v1::LockRow& row) {
