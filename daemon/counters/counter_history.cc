@@ -105,12 +105,14 @@ CounterSeries CounterHistory::Series(Interval range, size_t points,
 
 CounterReadings CounterHistory::Read(Interval range,
                                      absl::FunctionRef<bool(const std::string&)> wanted) const {
-  // Where older history has been dropped, a range cannot begin with the JVM.
-  const CounterReading first = ReadingAt(
-      kept_since() == 0 ? range.since_ns
-                        : std::max(range.since_ns, start_ns() + (kept_since() + 1) * kSecondNs));
   const CounterReading last = ReadingAt(range.until_ns);
   if (last.time_ns == 0) return {};
+  CounterReading first = ReadingAt(range.since_ns);
+  // Where older history has been dropped, a range begins at the oldest reading and not with the JVM.
+  for (int64_t seconds = 1; first.time_ns == 0 && kept_since() != 0; seconds *= 2) {
+    const int64_t time_ns = start_ns() + (kept_since() + seconds) * kSecondNs;
+    first = time_ns < last.time_ns ? ReadingAt(time_ns) : last;
+  }
   const bool is_now = last.time_ns == newest_.time_ns;
   CounterReadings out{{first.time_ns != 0 ? first.time_ns : start_ns(), last.time_ns}, {}};
   const int64_t frequency =

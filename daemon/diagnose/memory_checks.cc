@@ -143,7 +143,10 @@ void CheckFit(Examination& jvm, const v1::GetMemoryResponse& memory) {
 
 void CheckMemory(Examination& jvm) {
   if (jvm.memory.ok()) {
-    const v1::GetMemoryResponse& memory = *jvm.memory;
+    v1::GetMemoryResponse& memory = *jvm.memory;
+    // The kernel takes those pages back, so reading a mapped file is no leak.
+    const auto files = std::ranges::find(memory.growth(), v1::MEMORY_USE_MAPPED_FILES, &v1::MemoryGrowth::use);
+    if (files != memory.growth().end()) memory.mutable_growth()->erase(files);
     for (const v1::MemoryGrowth& growth : memory.growth()) AddGrowth(jvm, memory, growth);
     CheckFit(jvm, memory);
     v1::Vitals& vitals = *jvm.reply.mutable_vitals();

@@ -54,6 +54,17 @@ void AddSubject(Archived& subject, const BucketTable& table, Seconds range, size
   }
 }
 
+// The document as it would have been some time earlier.
+std::string DeadlocksEarlier(const std::string& document, int64_t earlier_ns) {
+  auto all = ParseStored<v1::ListDeadlocksResponse>(document);
+  v1::ListDeadlocksResponse begun;
+  for (v1::Deadlock& deadlock : *all.mutable_deadlocks()) {
+    for (v1::DeadlockLink& link : *deadlock.mutable_links()) link.set_wait_ns(link.wait_ns() - earlier_ns);
+    if (std::ranges::min(deadlock.links(), {}, &v1::DeadlockLink::wait_ns).wait_ns() >= 0) *begun.add_deadlocks() = deadlock;
+  }
+  return begun.SerializeAsString();
+}
+
 std::shared_ptr<Jvm> LoadBundle(const store::v1::Bundle& bundle, const Clock& clock) {
   const std::shared_ptr<Database> database = Database::InMemory(4 * kMaxBundleBytes);
   Sqlite& writer = database->writer();
@@ -90,8 +101,8 @@ absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, 
     state.set_stalled_since_ns(0);
   }
   for (const auto& [name, data] : jvm.documents.WithPrefix("")) {
-    if (has_end || (name != Jvm::kThreadsDocument && name != Jvm::kDeadlocksDocument))
-      (*bundle.mutable_documents())[name] = Compress(data);
+    if (!has_end && name == Jvm::kThreadsDocument) continue;
+    (*bundle.mutable_documents())[name] = Compress(name == Jvm::kDeadlocksDocument ? DeadlocksEarlier(data, jvm.now_ns() - state.now_ns()) : data);
   }
   try {
     size_t room = max_bytes;

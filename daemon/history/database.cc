@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -151,6 +153,11 @@ double Database::Fullness() {
   const int64_t used =
       writer_->Number("PRAGMA page_count") - writer_->Number("PRAGMA freelist_count");
   return static_cast<double>(used) / static_cast<double>(max_pages_);
+}
+
+bool Database::DiskHasRoom() const {
+  struct statvfs disk{};
+  return lock_fd_ < 0 || (fstatvfs(lock_fd_, &disk) == 0 && static_cast<int64_t>(disk.f_bavail * disk.f_frsize) > 4 * journal_bytes_);
 }
 
 void Database::CheckpointIfDue() {

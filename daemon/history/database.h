@@ -28,6 +28,8 @@ class Database {
 
   // The share of the room for data that is in use.
   double Fullness();
+  // Whether the file system has room, so that only the limit can make the database full.
+  bool DiskHasRoom() const;
   // These wait for the disk, so no JVM's mutex should be held.
   void CheckpointIfDue();
   void Sync();

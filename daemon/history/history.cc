@@ -17,6 +17,7 @@ constexpr int64_t kExpireSeconds = 60;
 constexpr int64_t kRetrySeconds = 5;
 // At this pressure no age is left to halve.
 constexpr int kHighestPressure = 26;
+constexpr int kEasyPressure = 12;
 // The rest is room for the saves until the next tick.
 constexpr double kFull = 0.85;
 // Halving the pressure may double the size.
@@ -104,12 +105,15 @@ StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
   return *stored;
 }
 
-std::string History::Save(const std::shared_ptr<Jvm>& jvm) {
+std::string History::Save(const std::shared_ptr<Jvm>& jvm, bool retries) {
   absl::ReleasableMutexLock lock(&jvm->mutex);
   if (jvm->bundle_number != 0) return "";
+  if (!retries && !jvm->history_fault.empty() && jvm->history_fault != no_disk_) return jvm->history_fault;
   try {
     StoredFor(jvm).Save(Seconds());
   } catch (const ArchiveError& error) {
+    const auto* of_sqlite = dynamic_cast<const SqliteError*>(&error);
+    cramped_ = cramped_ || (of_sqlite != nullptr && of_sqlite->code == SQLITE_FULL && database_->DiskHasRoom());
     return jvm->history_fault =
                absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
   }
@@ -128,7 +132,7 @@ absl::Status History::SaveNow(const Jvm& jvm) {
   const absl::MutexLock lock(&mutex_);
   for (const std::shared_ptr<Jvm>& known : registry_.List()) {
     if (known.get() != &jvm) continue;
-    if (const std::string fault = Save(known); !fault.empty())
+    if (const std::string fault = Save(known, true); !fault.empty())
       return absl::FailedPreconditionError("history: " + fault);
   }
   try {
@@ -141,15 +145,15 @@ absl::Status History::SaveNow(const Jvm& jvm) {
 
 void History::Tick() {
   const absl::MutexLock lock(&mutex_);
-  if (Seconds() < retry_at_) return;
+  const bool retries = Seconds() >= retry_at_;
+  if (retries) retry_at_ = Seconds() + kRetrySeconds;
   const std::vector<std::shared_ptr<Jvm>> jvms = registry_.List();
   std::string fault = no_disk_;
   for (const std::shared_ptr<Jvm>& jvm : jvms) {
-    if (std::string own = Save(jvm); !own.empty()) fault = std::move(own);
+    if (std::string own = Save(jvm, retries); !own.empty()) fault = std::move(own);
   }
   try {
-    if (fault != no_disk_) {
-      retry_at_ = Seconds() + kRetrySeconds;
+    if (fault != no_disk_ && retries) {
       // The journal's room can then be used again, even on a disk that is full.
       database_->Sync();
       MakeRoom();
@@ -162,10 +166,13 @@ void History::Tick() {
     });
     if (Seconds() >= expire_at_) {
       expire_at_ = Seconds() + kExpireSeconds;
-      if (pressure_ > 0 && database_->Fullness() < kRoomy) --pressure_;
+      // Under high pressure little is kept, so that eases as soon as there is any room.
+      if (pressure_ > 0 && database_->Fullness() < (pressure_ > kEasyPressure ? kFull - 0.1 : kRoomy)) --pressure_;
       Expire();
       database_->ShrinkFile();
     }
+    if (fault.empty() && pressure_ == kHighestPressure && database_->Fullness() > kFull)
+      fault = "named baselines leave no room for history: delete some, or raise --max-disk";
   } catch (const ArchiveError& error) {
     if (fault == no_disk_) fault = absl::StrCat("old data cannot be deleted: ", error.what());
   }
@@ -189,9 +196,11 @@ void History::Expire() {
 }
 
 void History::MakeRoom() {
-  if (database_->Fullness() <= kFull) return;
-  for (Expire(); database_->Fullness() > kFull && pressure_ < kHighestPressure; Expire())
-    ++pressure_;
+  const double fullness = database_->Fullness();
+  // A save may need more than is kept free.
+  const double target = std::exchange(cramped_, false) ? std::max(kRoomy, fullness - 0.15) : kFull;
+  if (fullness <= target || pressure_ == kHighestPressure) return;
+  for (Expire(); database_->Fullness() > target && pressure_ < kHighestPressure; Expire()) ++pressure_;
 }
 
 std::string History::fault() const {

@@ -49,8 +49,8 @@ class History {
   void RestoreAll() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   StoredJvm& StoredFor(const std::shared_ptr<Jvm>& jvm) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status SaveNow(const Jvm& jvm);
-  // Returns the fault, if there is one.
-  std::string Save(const std::shared_ptr<Jvm>& jvm) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns the fault, if there is one. Unless it `retries`, it skips a JVM whose last save failed.
+  std::string Save(const std::shared_ptr<Jvm>& jvm, bool retries) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Expire() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MakeRoom() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   int64_t Seconds() const { return clock_base_ + registry_.clock()() / kSecondNs; }
@@ -65,6 +65,8 @@ class History {
   std::map<const Jvm*, std::unique_ptr<StoredJvm>> stored_ ABSL_GUARDED_BY(mutex_);
   int64_t last_key_ ABSL_GUARDED_BY(mutex_) = 0;
   int pressure_ ABSL_GUARDED_BY(mutex_) = 0;
+  // A save did not fit within the limit.
+  bool cramped_ ABSL_GUARDED_BY(mutex_) = false;
   int64_t expire_at_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t retry_at_ ABSL_GUARDED_BY(mutex_) = 0;
 

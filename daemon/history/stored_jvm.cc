@@ -69,7 +69,13 @@ void StoredJvm::SaveSubject(size_t index) {
   const Row state = subject.State();
   const size_t hash = absl::HashOf(state.dictionary, state.data);
   if (std::exchange(state_hashes_[index], hash) != hash) table.ReplaceState(state);
-  if (FloorAt(1, LastSecond() - 1) != rolled_at_) table.RollUp(subject, LastSecond());
+  try {
+    if (FloorAt(1, LastSecond() - 1) != rolled_at_) table.RollUp(subject, LastSecond());
+  } catch (const SqliteError&) {
+    throw;
+  } catch (const ArchiveError&) {  // NOLINT(bugprone-empty-catch)
+    // A damaged row must not keep new data out. Queries that need it report it.
+  }
   // Last, since all of the above may add to it.
   if (const Row additions = subject.DictionaryAdditions(); !additions.data.empty())
     table.InsertDictionary(table.ToStored(additions));
@@ -115,13 +121,12 @@ bool StoredJvm::Expire(int64_t clock, int pressure) {
   const int64_t horizon = now - (kWeek >> std::max(0, pressure - kThinningPressure));
   const bool is_over = !jvm_->connected() && LastSecond() < horizon;
   if (is_over && jvm_->documents.WithPrefix(Documents::kKept).empty()) return false;
+  const int64_t last_seconds = kLastSeconds >> (jvm_->connected() ? std::max(0, pressure - kThinningPressure) : 0);
   // This only deletes, so it works also when the database is full.
   database_->writer().Transact([&] {
     for (const std::shared_ptr<BucketTable>& table : tables_) {
       for (int level = 0; level < kTopLevel; ++level)
-        table->Thin(level, std::min(now - (kKeptSeconds[level] >> pressure),
-                                    LastSecond() - (kLastSeconds >>
-                                                    std::max(0, pressure - kThinningPressure))));
+        table->Thin(level, std::min(now - (kKeptSeconds[level] >> pressure), LastSecond() - last_seconds));
     }
     if (is_over || pressure > kThinningPressure) DropOldest(horizon);
     for (const std::shared_ptr<BucketTable>& table : tables_) table->DropUnusedDictionaries();

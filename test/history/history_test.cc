@@ -151,6 +151,10 @@ TEST_F(Recorded, HistoryIsFineForAnHourAndStaysRightWhenCoarseAndAcrossRestarts)
   Play(2500);
   CheckRandomRanges(second - 3600);
   EXPECT_EQ(Check(101, 102).length_ns(), 8 * kSecondNs);
+  v1::GetCountersRequest pause_count;
+  pause_count.add_globs("jvmtap.gc.pauses");
+  const auto coarse = SimulatedDaemon({"", 0, {Export(401, 480)}}).Ask<v1::GetCountersResponse>(pause_count);
+  EXPECT_EQ(coarse.counters(0).change(), 80);
   EXPECT_EQ(daemon->Ask<v1::GetGcResponse>(v1::GetGcRequest(), 1000, 1900).pauses_size(), 900);
   Start();
   CheckRandomRanges(second - 3600);
@@ -222,6 +226,22 @@ TEST_F(Recorded, UnderItsCapTheOldestGoesFirstAndBaselinesStay) {
   Check(-1, -1);
   Start();
   EXPECT_EQ(*daemon->registry.Find("baselined").value()->documents.Find("kept/release"), "figures");
+}
+
+TEST_F(Recorded, RoomIsMadeForASaveThatIsLargerThanWhatIsFree) {
+  options.max_disk_bytes = HistoryOptions::kSmallestDiskBytes;
+  Start();
+  Connect();
+  while (std::filesystem::file_size(options.data_dir + "/history.db") < 2400 << 10) Play(4, 200, 50);
+  std::string large(900 << 10, '\0');
+  std::ranges::generate(large, std::ref(random));
+  daemon->registry.List()[0]->documents.Put("kept/large", large);
+  Play(1);
+  EXPECT_THAT(daemon->history->fault(), HasSubstr("full"));
+  Play(20);
+  EXPECT_EQ(daemon->history->fault(), "");
+  Start();
+  EXPECT_EQ(Check(-1, -1).since_ns, 0);
 }
 
 TEST_F(Recorded, AnEndedJvmIsKeptForAWeekWithItsLastMinutesFine) {
