@@ -108,7 +108,8 @@ CounterReadings CounterHistory::Read(Interval range,
   const CounterReading last = ReadingAt(range.until_ns);
   if (last.time_ns == 0) return {};
   CounterReading first = ReadingAt(range.since_ns);
-  // Where older history has been dropped, a range begins at the oldest reading and not with the JVM.
+  // Where older history has been dropped, a range begins at the oldest reading and not with the
+  // JVM.
   for (int64_t seconds = 1; first.time_ns == 0 && kept_since() != 0; seconds *= 2) {
     const int64_t time_ns = start_ns() + (kept_since() + seconds) * kSecondNs;
     first = time_ns < last.time_ns ? ReadingAt(time_ns) : last;

@@ -145,7 +145,8 @@ void CheckMemory(Examination& jvm) {
   if (jvm.memory.ok()) {
     v1::GetMemoryResponse& memory = *jvm.memory;
     // The kernel takes those pages back, so reading a mapped file is no leak.
-    const auto files = std::ranges::find(memory.growth(), v1::MEMORY_USE_MAPPED_FILES, &v1::MemoryGrowth::use);
+    const auto files =
+        std::ranges::find(memory.growth(), v1::MEMORY_USE_MAPPED_FILES, &v1::MemoryGrowth::use);
     if (files != memory.growth().end()) memory.mutable_growth()->erase(files);
     for (const v1::MemoryGrowth& growth : memory.growth()) AddGrowth(jvm, memory, growth);
     CheckFit(jvm, memory);

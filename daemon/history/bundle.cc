@@ -59,8 +59,10 @@ std::string DeadlocksEarlier(const std::string& document, int64_t earlier_ns) {
   auto all = ParseStored<v1::ListDeadlocksResponse>(document);
   v1::ListDeadlocksResponse begun;
   for (v1::Deadlock& deadlock : *all.mutable_deadlocks()) {
-    for (v1::DeadlockLink& link : *deadlock.mutable_links()) link.set_wait_ns(link.wait_ns() - earlier_ns);
-    if (std::ranges::min(deadlock.links(), {}, &v1::DeadlockLink::wait_ns).wait_ns() >= 0) *begun.add_deadlocks() = deadlock;
+    for (v1::DeadlockLink& link : *deadlock.mutable_links())
+      link.set_wait_ns(link.wait_ns() - earlier_ns);
+    if (std::ranges::min(deadlock.links(), {}, &v1::DeadlockLink::wait_ns).wait_ns() >= 0)
+      *begun.add_deadlocks() = deadlock;
   }
   return begun.SerializeAsString();
 }
@@ -102,7 +104,9 @@ absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, 
   }
   for (const auto& [name, data] : jvm.documents.WithPrefix("")) {
     if (!has_end && name == Jvm::kThreadsDocument) continue;
-    (*bundle.mutable_documents())[name] = Compress(name == Jvm::kDeadlocksDocument ? DeadlocksEarlier(data, jvm.now_ns() - state.now_ns()) : data);
+    (*bundle.mutable_documents())[name] = Compress(
+        name == Jvm::kDeadlocksDocument ? DeadlocksEarlier(data, jvm.now_ns() - state.now_ns())
+                                        : data);
   }
   try {
     size_t room = max_bytes;

@@ -157,7 +157,8 @@ double Database::Fullness() {
 
 bool Database::DiskHasRoom() const {
   struct statvfs disk{};
-  return lock_fd_ < 0 || (fstatvfs(lock_fd_, &disk) == 0 && static_cast<int64_t>(disk.f_bavail * disk.f_frsize) > 4 * journal_bytes_);
+  return lock_fd_ < 0 || (fstatvfs(lock_fd_, &disk) == 0 &&
+                          static_cast<int64_t>(disk.f_bavail * disk.f_frsize) > 4 * journal_bytes_);
 }
 
 void Database::CheckpointIfDue() {

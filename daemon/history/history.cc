@@ -108,12 +108,14 @@ StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
 std::string History::Save(const std::shared_ptr<Jvm>& jvm, bool retries) {
   absl::ReleasableMutexLock lock(&jvm->mutex);
   if (jvm->bundle_number != 0) return "";
-  if (!retries && !jvm->history_fault.empty() && jvm->history_fault != no_disk_) return jvm->history_fault;
+  if (!retries && !jvm->history_fault.empty() && jvm->history_fault != no_disk_)
+    return jvm->history_fault;
   try {
     StoredFor(jvm).Save(Seconds());
   } catch (const ArchiveError& error) {
     const auto* of_sqlite = dynamic_cast<const SqliteError*>(&error);
-    cramped_ = cramped_ || (of_sqlite != nullptr && of_sqlite->code == SQLITE_FULL && database_->DiskHasRoom());
+    cramped_ = cramped_ ||
+               (of_sqlite != nullptr && of_sqlite->code == SQLITE_FULL && database_->DiskHasRoom());
     return jvm->history_fault =
                absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
   }
@@ -167,7 +169,9 @@ void History::Tick() {
     if (Seconds() >= expire_at_) {
       expire_at_ = Seconds() + kExpireSeconds;
       // Under high pressure little is kept, so that eases as soon as there is any room.
-      if (pressure_ > 0 && database_->Fullness() < (pressure_ > kEasyPressure ? kFull - 0.1 : kRoomy)) --pressure_;
+      if (pressure_ > 0 &&
+          database_->Fullness() < (pressure_ > kEasyPressure ? kFull - 0.1 : kRoomy))
+        --pressure_;
       Expire();
       database_->ShrinkFile();
     }
@@ -200,7 +204,8 @@ void History::MakeRoom() {
   // A save may need more than is kept free.
   const double target = std::exchange(cramped_, false) ? std::max(kRoomy, fullness - 0.15) : kFull;
   if (fullness <= target || pressure_ == kHighestPressure) return;
-  for (Expire(); database_->Fullness() > target && pressure_ < kHighestPressure; Expire()) ++pressure_;
+  for (Expire(); database_->Fullness() > target && pressure_ < kHighestPressure; Expire())
+    ++pressure_;
 }
 
 std::string History::fault() const {

@@ -50,7 +50,8 @@ class History {
   StoredJvm& StoredFor(const std::shared_ptr<Jvm>& jvm) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status SaveNow(const Jvm& jvm);
   // Returns the fault, if there is one. Unless it `retries`, it skips a JVM whose last save failed.
-  std::string Save(const std::shared_ptr<Jvm>& jvm, bool retries) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::string Save(const std::shared_ptr<Jvm>& jvm, bool retries)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Expire() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MakeRoom() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   int64_t Seconds() const { return clock_base_ + registry_.clock()() / kSecondNs; }

@@ -57,7 +57,9 @@ void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion,
   v1::DiagnoseRequest request;
   request.set_jvm(jvm.identity().id());
   absl::ReleasableMutexLock lock(&jvm.mutex);
-  *request.mutable_range()->mutable_since() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(std::max<int64_t>(0, jvm.ToWallNs(jvm.now_ns()) - 300 * kSecondNs));
+  *request.mutable_range()->mutable_since() =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
+          std::max<int64_t>(0, jvm.ToWallNs(jvm.now_ns()) - 300 * kSecondNs));
   lock.Release();
   v1::PostMortem post_mortem;
   post_mortem.set_occasion(occasion);

@@ -121,12 +121,14 @@ bool StoredJvm::Expire(int64_t clock, int pressure) {
   const int64_t horizon = now - (kWeek >> std::max(0, pressure - kThinningPressure));
   const bool is_over = !jvm_->connected() && LastSecond() < horizon;
   if (is_over && jvm_->documents.WithPrefix(Documents::kKept).empty()) return false;
-  const int64_t last_seconds = kLastSeconds >> (jvm_->connected() ? std::max(0, pressure - kThinningPressure) : 0);
+  const int64_t last_seconds =
+      kLastSeconds >> (jvm_->connected() ? std::max(0, pressure - kThinningPressure) : 0);
   // This only deletes, so it works also when the database is full.
   database_->writer().Transact([&] {
     for (const std::shared_ptr<BucketTable>& table : tables_) {
       for (int level = 0; level < kTopLevel; ++level)
-        table->Thin(level, std::min(now - (kKeptSeconds[level] >> pressure), LastSecond() - last_seconds));
+        table->Thin(level,
+                    std::min(now - (kKeptSeconds[level] >> pressure), LastSecond() - last_seconds));
     }
     if (is_over || pressure > kThinningPressure) DropOldest(horizon);
     for (const std::shared_ptr<BucketTable>& table : tables_) table->DropUnusedDictionaries();

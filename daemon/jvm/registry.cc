@@ -47,7 +47,9 @@ std::string Names(const Jvms& jvms) {
 std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace) {
   const absl::MutexLock lock(&mutex_);
   // A bundle's JVM is never saved, so it makes way for the real one.
-  std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) { return jvm->bundle_number != 0 && jvm->identity().id() == identity.id(); });
+  std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
+    return jvm->bundle_number != 0 && jvm->identity().id() == identity.id();
+  });
   if (std::shared_ptr<Jvm> known = WithId(identity.id())) return known;
   auto added = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
   std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {

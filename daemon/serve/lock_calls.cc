@@ -200,6 +200,12 @@ absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest&
 
 }  // namespace
 
-void AddLockCalls(Registry& registry, Calls& calls) { AddJvmCall(registry, calls, QueryLocks); }
+void AddLockCalls(Registry& registry, Calls& calls) {
+  AddJvmCall(registry, calls, QueryLocks);
+  calls.AddStreaming<v1::StreamLocksRequest>(
+      [&registry](const v1::StreamLocksRequest& request, ReplyStream& replies) {
+        return StreamLocks(registry, request, replies);
+      });
+}
 
 }  // namespace jvmtap::daemon

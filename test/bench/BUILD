@@ -8,16 +8,25 @@ cc_library(
     deps = ["//test/rig"],
 )
 
+DATA = {"dashboard_cost.cc": [
+    "//client/dashboard:node.sh",
+    "//client/dashboard:time_to_use",
+    "@npm//:node",
+    "@npm//:package-lock.json",
+]}
+
 # Tagged manual so that ./dev test does not spend time on linking them.
 [cc_binary(
     name = source[:-len(".cc")],
     testonly = True,
     srcs = [source],
+    data = DATA.get(source, []),
     data = ["//test/e2e/memory:libleaks.so"],
     tags = ["manual"],
     deps = [
         ":measure",
         "//proto:api",
+        "//proto:wire",
         "//test/history:simulated_daemon",
         "@system//:absl",
         "@system//:re2",

@@ -153,7 +153,8 @@ TEST_F(Recorded, HistoryIsFineForAnHourAndStaysRightWhenCoarseAndAcrossRestarts)
   EXPECT_EQ(Check(101, 102).length_ns(), 8 * kSecondNs);
   v1::GetCountersRequest pause_count;
   pause_count.add_globs("jvmtap.gc.pauses");
-  const auto coarse = SimulatedDaemon({"", 0, {Export(401, 480)}}).Ask<v1::GetCountersResponse>(pause_count);
+  const auto coarse =
+      SimulatedDaemon({"", 0, {Export(401, 480)}}).Ask<v1::GetCountersResponse>(pause_count);
   EXPECT_EQ(coarse.counters(0).change(), 80);
   EXPECT_EQ(daemon->Ask<v1::GetGcResponse>(v1::GetGcRequest(), 1000, 1900).pauses_size(), 900);
   Start();
@@ -232,7 +233,8 @@ TEST_F(Recorded, RoomIsMadeForASaveThatIsLargerThanWhatIsFree) {
   options.max_disk_bytes = HistoryOptions::kSmallestDiskBytes;
   Start();
   Connect();
-  while (std::filesystem::file_size(options.data_dir + "/history.db") < 2400 << 10) Play(4, 200, 50);
+  while (std::filesystem::file_size(options.data_dir + "/history.db") < 2400 << 10)
+    Play(4, 200, 50);
   std::string large(900 << 10, '\0');
   std::ranges::generate(large, std::ref(random));
   daemon->registry.List()[0]->documents.Put("kept/large", large);
