@@ -8,12 +8,15 @@ cc_library(
     deps = ["//test/rig"],
 )
 
-DATA = {"dashboard_cost.cc": [
-    "//client/dashboard:node.sh",
-    "//client/dashboard:time_to_use",
-    "@npm//:node",
-    "@npm//:package-lock.json",
-]}
+DATA = {
+    "memory_cost.cc": ["//test/e2e/memory:libleaks.so"],
+    "dashboard_cost.cc": [
+        "//client/dashboard:node.sh",
+        "//client/dashboard:time_to_use",
+        "@npm//:node",
+        "@npm//:package-lock.json",
+    ],
+}
 
 # Tagged manual so that ./dev test does not spend time on linking them.
 [cc_binary(
@@ -21,7 +24,6 @@ DATA = {"dashboard_cost.cc": [
     testonly = True,
     srcs = [source],
     data = DATA.get(source, []),
-    data = ["//test/e2e/memory:libleaks.so"],
     tags = ["manual"],
     deps = [
         ":measure",
