@@ -73,8 +73,8 @@ class Timeline : public Archived {
   // The sum of all that.
   Contents Sum(Interval buckets) const {
     Contents sum;
-    Read(buckets, kTopLevel, [&](Contents part) {
-      sum.Absorb(std::move(part));
+    Read(buckets, kTopLevel, [&](const Contents& part) {
+      sum.Absorb(Contents(part));
       return true;
     });
     return sum;
