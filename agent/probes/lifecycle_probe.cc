@@ -52,7 +52,8 @@ void LifecycleProbe::OnPauseStart() {
 }
 
 void LifecycleProbe::OnPauseFinish() {
-  if (pause_depth_ == 0 || --pause_depth_ != 0) return;
+  if (pause_depth_ == 0) return;
+  if (--pause_depth_ != 0) return;
   const SingleEvent event = recorder_.Begin(Kind::kGcPause, pause_start_ns_, NowNs());
   if (event.weight != 0) recorder_.Add(event);
 }

@@ -37,7 +37,7 @@ class Shapes : public testing::Test {
 };
 
 TEST_F(Shapes, AgreeWithAModelWhileCodeIsReplaced) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::map<Words, uint32_t> model;
   int hits = 0;
   for (uint32_t step = 1; step <= 30'000; ++step) {
