@@ -118,10 +118,18 @@ class Agent {
     poller_.Start(jvmti_, jni, "jvmtap poller");
     if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
     auto* desk = new EventDesk(jvmti_, jni, probes_, internals_, options, is_attach, mailbox_);
-    StartSampler(jni);
+    try {
+      StartSampler(jni);
+      // Last, because a daemon's arrival sets the other threads to work.
+      sender_.Start();
+    } catch (const std::exception&) {
+      // The poller then turns everything off again.
+      desk->Stop();
+      desk_ = desk;
+      throw;
+    }
     desk_ = desk;
-    // Last, because a daemon's arrival sets the other threads to work.
-    sender_.Start();
+    mailbox_.poller_bell().Ring();
   }
 
   void Stop() {
@@ -200,6 +208,7 @@ struct Loaded {
 
 const Loaded* loaded = nullptr;
 std::atomic<Agent*> agent{nullptr};
+std::atomic<bool> started{false};
 
 template <typename Step>
 AttachResult Attempt(Step step) {
@@ -216,6 +225,7 @@ AttachResult StartAgent(jvmtiEnv* jvmti, JNIEnv* jni, jthread current, bool is_a
       Identify(jvmti, loaded->options, is_attach ? ProcessStartNs() : loaded->time_ns);
   agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options, identity);
   agent.load()->Start(jni, loaded->options, identity.java_major, is_attach);
+  started = true;
   return AttachResult::kRunning;
 }
 
@@ -234,7 +244,7 @@ AttachResult Load(JavaVM* vm, const char* options, bool is_attach) {
   if (loaded != nullptr) {
     if (!is_attach)
       dprintf(STDERR_FILENO, "jvmtap: the agent is given twice; the first one's options apply\n");
-    return agent != nullptr ? AttachResult::kRunning : AttachResult::kFailed;
+    return started ? AttachResult::kRunning : AttachResult::kFailed;
   }
   Options parsed = ParseOptions(options != nullptr ? options : "");
   JNIEnv* jni = nullptr;

@@ -69,11 +69,6 @@ void JNICALL OnClassUnload(jvmtiEnv* jvmti, ...) {
   routes.load()->lifecycle.OnClassUnload(name);
 }
 
-// JDK 8 passes a thread and a class instead of a name, and nothing may be asked about them.
-void JNICALL OnNamelessUnload(jvmtiEnv* /*jvmti*/, ...) {
-  routes.load()->lifecycle.OnClassUnload(nullptr);
-}
-
 void JNICALL OnThreadStart(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   WaitRecorder& waits = routes.load()->waits;
   routes.load()->lifecycle.OnThread(Kind::kThreadStart, jni, thread);
@@ -209,8 +204,10 @@ Unavailable ConnectProbes(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes,
           "the JVM does not report compilations");
   require(held.can_generate_resource_exhaustion_heap_events != 0, Only(Kind::kResourceExhausted),
           "the JVM does not report exhaustion");
-  require(FindExtensionEvent(jvmti, kClassUnload).has_value(), Only(Kind::kClassUnload),
-          "the JVM does not report the unloading of classes");
+  // JDK 8 passes a thread and a class instead of a name, from within the collector's pause and on
+  // behalf of a Java thread, which a concurrent collection does not have.
+  const std::optional<ExtensionEvent> unload = FindExtensionEvent(jvmti, kClassUnload);
+  require(unload && unload->parameters == 2, Only(Kind::kClassUnload), "it needs JDK 11");
   require(held.can_generate_field_access_events != 0 &&
               held.can_generate_field_modification_events != 0 &&
               held.can_generate_breakpoint_events != 0 && held.can_generate_frame_pop_events != 0,
@@ -224,11 +221,7 @@ void RouteThreadStarts(Controller& controller) { thread_controller = &controller
 
 void SwitchClassUnload(jvmtiEnv* jvmti, bool on) {
   const std::optional<ExtensionEvent> event = FindExtensionEvent(jvmti, kClassUnload);
-  if (event)
-    SetExtensionEvent(jvmti, *event,
-                      !on                      ? nullptr
-                      : event->parameters == 2 ? OnClassUnload
-                                               : OnNamelessUnload);
+  if (event) SetExtensionEvent(jvmti, *event, on ? OnClassUnload : nullptr);
 }
 
 }  // namespace jvmtap::agent

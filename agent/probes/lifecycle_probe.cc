@@ -26,8 +26,7 @@ void LifecycleProbe::OnClassLoad(JNIEnv* jni, jthread thread, jclass type) {
 
 void LifecycleProbe::OnClassUnload(const char* name) {
   const SingleEvent event = recorder_.Begin(Kind::kClassUnload);
-  if (event.weight == 0) return;
-  name != nullptr ? recorder_.AddAbout(event, name) : recorder_.Add(event);
+  if (event.weight != 0) recorder_.AddAbout(event, name != nullptr ? name : "");
 }
 
 void LifecycleProbe::OnCompilation(jmethodID method, jint code_bytes) {

@@ -20,7 +20,6 @@ class LifecycleProbe {
   // `kind` is the start or the end.
   void OnThread(Kind kind, JNIEnv* jni, jthread thread);
   void OnClassLoad(JNIEnv* jni, jthread thread, jclass type);
-  // `name` is null on JDK 8.
   void OnClassUnload(const char* name);
   void OnCompilation(jmethodID method, jint code_bytes);
   void OnExhaustion(JNIEnv* jni, const char* description);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <cstring>
 #include <new>
 
 namespace jvmtap::agent {
@@ -29,7 +30,11 @@ class Pages {
   size_t IndexOf(const T* item) const { return item - items_; }
 
   // Back to zero bytes, giving the memory to the system. Concurrent reads stay valid.
-  void Clear() { madvise(items_, bytes(), MADV_DONTNEED); }
+  void Clear() {
+    // The kernel refuses if the application has locked its memory.
+    if (madvise(items_, bytes(), MADV_DONTNEED) != 0)
+      std::memset(static_cast<void*>(items_), 0, bytes());
+  }
 
  private:
   size_t bytes() const { return count_ * sizeof(T); }

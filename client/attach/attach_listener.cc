@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <re2/re2.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,7 +25,12 @@ constexpr size_t kMaxArgumentBytes = 1024;
 
 // The listener of this very process: one of another container's may have left or taken the name.
 Descriptor TryListener(const Target& target) {
-  Descriptor listener = ConnectTo(target.InTmp(absl::StrCat(".java_pid", target.inner_pid())));
+  // A link there could lead out of the target's root.
+  const Descriptor socket(open(target.InTmp(absl::StrCat(".java_pid", target.inner_pid())).c_str(),
+                               O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (fstat(socket.get(), &status) != 0 || !S_ISSOCK(status.st_mode)) return Descriptor();
+  Descriptor listener = ConnectTo(PathOf(socket));
   ucred peer{};
   socklen_t size = sizeof(peer);
   if (getsockopt(listener.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||

@@ -57,6 +57,8 @@ std::string WhyOptionsForbid(const Target& target) {
                                             : absl::StrCat("/proc/", target.pid(), "/cwd/", path));
     if (!text) return absl::StrCat("its options file ", path, " cannot be read, and may forbid it");
     options += *text;
+    if (std::ssize(options) > 4 * kLargestFileBytes)
+      return "its options files are too large to check, and may forbid it";
   }
   return options.find("+DisableAttachMechanism") != std::string::npos ? kForbidden : "";
 }

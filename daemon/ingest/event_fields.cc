@@ -98,7 +98,7 @@ void ApplyEventState(wire::v1::EventState state, Jvm& jvm) {
   const bool is_first = !jvm.event_hub.has_state();
   jvm.event_hub.SetState(state);
   // After an attach there are no earlier pauses to be had.
-  if (is_first) {
+  if (is_first && !jvm.waits_since_ns) {
     jvm.pauses_since_ns =
         std::max<int64_t>(jvm.pauses_since_ns,
                           static_cast<int64_t>(jvm.event_hub.StateOf(Kind::kGcPause).since_ns()));

@@ -77,9 +77,10 @@ TEST_P(Subscriptions, TurnWaitsOnForTheirThreadsOnly) {
 
 TEST_P(Subscriptions, CoverTheLifeOfThreadsClassesAndCode) {
   const auto jvm = StartHappenings(rig, jdk, {"-Xmx64m", "-XX:+UseSerialGC", "-XX:-Inline"});
-  Tail tail(
-      rig, {"events", "tail", "thread-start,class-unload,compilation,resource-exhausted,gc-pause"});
+  Tail tail(rig, {"events", "tail", "thread-start,compilation,resource-exhausted,gc-pause",
+                  jdk.major == 8 ? "gc-pause" : "class-unload"});
   TellAll(*jvm, {"loader load 6", "resident gc 2", "greedy exhaust 1", "hot deposit 200000"});
+  EXPECT_EQ(KindOf(rig, "class-unload").unavailable(), jdk.major == 8 ? "it needs JDK 11" : "");
   // The JVM reports these two on a thread of its own, some time later.
   const auto count = [&](const std::string& kind, const std::string& subject) {
     return std::ranges::count_if(tail.Received().events(), [&](const v1::Event& event) {
@@ -87,7 +88,7 @@ TEST_P(Subscriptions, CoverTheLifeOfThreadsClassesAndCode) {
     });
   };
   Eventually("the unloading",
-             [&] { return count("class-unload", jdk.major == 8 ? "" : kPlanted) >= 6; });
+             [&] { return jdk.major == 8 || count("class-unload", kPlanted) >= 6; });
   Eventually("the compilation",
              [&] { return count("compilation", "Happenings$Account.deposit") > 0; });
   jvm->Finish();

@@ -78,7 +78,7 @@ TEST_P(Watches, AndAllElseCanBeSwitchedUnderLoadAndAsTheJvmExits) {
       {"watch", "field", "Happenings$Account.balance"},
       {"events", "tail", "class-load,thread-end,monitor-wait,other-wait", "--threads",
        "busy-*[05]"},
-      {"events", "tail", "thread-start,class-unload,compilation,lock-wait,gc-pause"}};
+      {"events", "tail", "thread-start,compilation,lock-wait,gc-pause"}};
   for (int round = 0; round < (LongRun() ? 20 : 2); ++round) {
     EXPECT_EQ(rig.Cli(Join({"events", round % 2 == 0 ? "disable" : "reset"}, standard)).exit_status,
               0);
