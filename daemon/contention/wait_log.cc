@@ -27,9 +27,9 @@ void FillUnknown(const Wait& earlier, Wait& wait) {
 
 }  // namespace
 
-void WaitLog::Advance(int64_t now_ns) {
+void WaitLog::BeginFrame(int64_t now_ns) {
   const bool new_second = now_ns / kSecondNs != this->now_ns() / kSecondNs;
-  WaitHistory::Advance(now_ns);
+  Advance(now_ns);
   if (new_second) Settle(now_ns - kSettleNs);
 }
 

@@ -19,7 +19,7 @@ class WaitLog final : public WaitHistory {
   using WaitHistory::WaitHistory;
 
   // Before the waits of each frame, none of which may end after `now_ns`.
-  void Advance(int64_t now_ns);
+  void BeginFrame(int64_t now_ns);
   // A wait has ended. One with the thread and start of the one before replaces it.
   void Add(const Wait& wait);
   // Best before the waits that it saw are added, so that their lengths become known to it.

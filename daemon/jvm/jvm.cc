@@ -75,8 +75,8 @@ void Jvm::Heard(int64_t monotonic_ns, int64_t wall_ns) {
   now_ns_ = monotonic_ns;
   wall_offset_ns_ = wall_ns - monotonic_ns;
   heard_at_ns_ = clock_();
-  waits.Advance(monotonic_ns);
-  other_waits.Advance(monotonic_ns);
+  waits.BeginFrame(monotonic_ns);
+  other_waits.BeginFrame(monotonic_ns);
   counters.Advance(monotonic_ns);
   safepoints.Advance(monotonic_ns);
   gc.Advance(monotonic_ns);

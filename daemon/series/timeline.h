@@ -64,8 +64,9 @@ class Timeline : public Archived {
     if (buckets.until_ns == 0) return;
     const Seconds range{SecondOf(buckets.since_ns),
                         buckets.until_ns > now_ns_ ? kForever : SecondOf(buckets.until_ns)};
-    for (auto at = unsaved_.lower_bound(range.until); at != unsaved_.begin();) {
-      if ((--at)->first < range.since || !visit(at->second)) break;
+    for (auto at = std::make_reverse_iterator(unsaved_.lower_bound(range.until));
+         at != unsaved_.rend(); ++at) {
+      if (at->first < range.since || !visit(at->second)) break;
     }
     if (archive_)
       archive_->Read(range, max_level, [&](const Row& row) { return visit(Decode(row)); });
@@ -162,8 +163,8 @@ class Timeline : public Archived {
   int64_t ToNs(int64_t second) const { return start_ns_ + second * kSecondNs; }
 
   const Bucket* Find(int64_t second) const {
-    auto at = unsaved_.upper_bound(second);
-    return at != unsaved_.begin() && ToNs(second) < (--at)->second.end_ns ? &at->second : nullptr;
+    const auto at = std::make_reverse_iterator(unsaved_.upper_bound(second));
+    return at != unsaved_.rend() && ToNs(second) < at->second.end_ns ? &at->second : nullptr;
   }
 
   // Makes a bucket, which takes in the finer ones within it.
