@@ -10,8 +10,9 @@ namespace {
 
 template <typename T>
 absl::Status MoveInto(T& target, absl::StatusOr<T> result) {
-  if (result.ok()) target = *std::move(result);
-  return result.status();
+  if (!result.ok()) return result.status();
+  target = *std::move(result);
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <optional>
 
 #include "daemon/diagnose/diagnose_calls.h"
@@ -73,12 +74,15 @@ absl::Status Run(const Flags& flags) {
 }  // namespace
 }  // namespace jvmtap::daemon
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const auto flags = jvmtap::daemon::ParseFlags(argc, argv);
   if (const int* exit_status = std::get_if<int>(&flags)) return *exit_status;
   spdlog::set_default_logger(spdlog::stderr_logger_mt("jvmtapd"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l %v");
-  const absl::Status status = jvmtap::daemon::Run(std::get<jvmtap::daemon::Flags>(flags));
+  const absl::Status status = jvmtap::daemon::Run(*std::get_if<jvmtap::daemon::Flags>(&flags));
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));
   return status.ok() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "jvmtapd: %s\n", error.what());
+  return 1;
 }

@@ -55,7 +55,7 @@ TEST(Metrics, StayUnderTheCapAndNeverGoBackwards) {
 
 TEST(Metrics, TopCountersLoseAndRepeatNothing) {
   using daemon::TopCounters;
-  std::mt19937 random(1);
+  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
   TopCounters counters("other");
   std::map<std::string, int64_t> latest;
   int64_t added = 0;

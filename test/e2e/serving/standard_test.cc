@@ -45,7 +45,7 @@ std::string Disagreements(const Samples& scraped, const Samples& beans) {
 class StandardMetrics : public ::testing::TestWithParam<Jdk> {};
 
 TEST_P(StandardMetrics, AgreeWithTheBeans) {
-  const Jdk jdk = GetParam();
+  const Jdk& jdk = GetParam();
   if (!LongRun() && jdk.major != Jdks().back().major && jdk.major != Jdks().front().major)
     GTEST_SKIP() << "only with --long";
   Words collectors = {"G1"};
