@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "daemon/access/certificates.h"
 #include "daemon/api/grpc_stream.h"
+#include "jvmtap/v1/service.pb.h"
 #include "proto/services.h"
 
 namespace jvmtap::daemon {
@@ -113,7 +114,9 @@ class Service final : public grpc::Service {
     if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, request.get()).ok())
       return absl::InvalidArgumentError("the request is not a valid " + request->GetTypeName());
     const std::string name = is_remote ? absl::StrCat(caller->name, " at ", peer) : caller->name;
-    const bool shortened = is_remote && ShortenPages(*request);
+    // StreamLocks sends its page in parts, so that may have any length.
+    const bool is_in_parts = method.input_type() == v1::StreamLocksRequest::descriptor();
+    const bool shortened = is_remote && !is_in_parts && ShortenPages(*request);
 
     return backend_.gate.Pass(method, name, *request, [&] {
       if constexpr (std::is_same_v<Out, ByteBuffer>) {
