@@ -66,9 +66,10 @@ void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
               remedy.advice, "memory");
   for (const v1::ResidentRow& row : memory.resident().rows()) {
     if (row.use() != growth.use()) continue;
-    finding.add_evidence(absl::StrCat(row.name(), ": ", units::Bytes(row.resident_bytes()), " of ",
-                                      units::Bytes(memory.resident().rss_bytes()), " resident at ",
-                                      TimeUtil::ToString(memory.resident().time())));
+    finding.add_evidence(absl::StrCat(
+        row.name(), ": ", units::Bytes(row.resident_bytes()), " of ",
+        units::Bytes(memory.resident().rss_bytes()), " resident at ",
+        TimeUtil::ToString(TimeUtil::SecondsToTimestamp(memory.resident().time().seconds()))));
   }
   if (growth.may_be_garbage())
     finding.add_evidence(
