@@ -24,7 +24,7 @@ cc_binary(
         "-fuse-ld=bfd",
         "-nodefaultlibs",
         "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,--gc-sections,-z,relro,-z,now,-z,nodelete,--hash-style=both,--strip-debug",
+        "-Wl,--gc-sections,-z,relro,-z,now,-z,nodelete,--hash-style=both,--strip-all",
         "-l:libstdc++.a",
         "-lgcc_eh",
         "-lgcc",

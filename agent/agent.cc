@@ -116,7 +116,8 @@ class Agent {
     mailbox_.SetShortfall(feature::FEATURE_RUNTIME_REPORTS, internals_.management.why_not);
     memory_.Start(jni, /*at_jvm_start=*/!is_attach);
     poller_.Start(jvmti_, jni, "jvmtap poller");
-    if (!gc_log_.Start(jni, java_major, options.gc_log)) gc_snapshots_.Start(perf_data_.region());
+    if (!gc_log_.Start(jni, java_major, options.gc_log, perf_data_.region()))
+      gc_snapshots_.Start(perf_data_.region());
     auto* desk = new EventDesk(jvmti_, jni, probes_, internals_, options, is_attach, mailbox_);
     try {
       StartSampler(jni);
@@ -186,8 +187,8 @@ class Agent {
   ProcessProbe process_;
   StallProbe stalls_;
   PoolsProbe pools_;
-  const Probes probes_{waits_,      monitors_,     parks_,     releases_,
-                       stragglers_, gc_snapshots_, lifecycle_, watches_};
+  const Probes probes_{waits_,  monitors_,     parks_,     releases_, stragglers_,
+                       gc_log_, gc_snapshots_, lifecycle_, watches_};
   // Null until the agent has started.
   std::atomic<EventDesk*> desk_{nullptr};
   bool has_sampler_ = false;

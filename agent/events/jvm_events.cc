@@ -149,6 +149,7 @@ void RequestEvents(jvmtiEnv* jvmti, const Options& options, jvmtiEventVMInit on_
     probes.gc_snapshots.OnStart(probes.waits.trace().switches.Everywhere(Kind::kGcPause));
   };
   callbacks.GarbageCollectionFinish = [](jvmtiEnv*) {
+    routes.load()->gc_log.OnPauseFinish();
     routes.load()->gc_snapshots.OnFinish();
     routes.load()->lifecycle.OnPauseFinish();
   };

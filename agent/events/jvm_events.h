@@ -11,6 +11,7 @@
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
 #include "agent/options.h"
+#include "agent/probes/gc_log_probe.h"
 #include "agent/probes/gc_snapshot_probe.h"
 #include "agent/probes/lifecycle_probe.h"
 #include "agent/probes/monitor_probe.h"
@@ -27,6 +28,7 @@ struct Probes {
   ParkProbe& parks;
   ReleaseProbe& releases;
   Stragglers& stragglers;
+  GcLogProbe& gc_log;
   GcSnapshotProbe& gc_snapshots;
   LifecycleProbe& lifecycle;
   WatchProbe& watches;

@@ -16,9 +16,10 @@ constexpr off_t kMaxUnsentBytes = 768 << 10;
 constexpr off_t kReservedBytes = 64 << 10;
 
 // Each line costs a write within the pause, so only what the daemon reads is selected.
-std::string Selection(bool is_zgc, bool detailed) {
+std::string Selection(bool is_zgc, bool with_ages, bool detailed) {
   if (is_zgc) return "gc=info,gc+start=info,gc+phases=info,safepoint=info";
-  return std::string("gc=info,gc+heap=info,gc+age=trace,gc+plab=debug,safepoint=info,") +
+  return std::string("gc=info,gc+heap=info,gc+plab=debug,safepoint=info,") +
+         (with_ages ? "gc+age=trace," : "gc+age=debug,") +
          (detailed ? "gc+phases=debug,gc+phases+task=trace" : "gc+phases=off,gc+phases+task=off");
 }
 
@@ -45,12 +46,14 @@ std::optional<std::pair<dev_t, ino_t>> FileOf(int fd) {
 
 }  // namespace
 
-bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted) {
+bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted, std::string_view perf_data) {
   std::string why_not = WhyNoLog(management_, java_major, wanted);
   if (why_not.empty()) {
-    is_zgc_ = management_.get()->Execute(jni, "VM.flags").value_or("").find("-XX:+UseZGC") !=
-              std::string::npos;
+    const std::string flags = management_.get()->Execute(jni, "VM.flags").value_or("");
+    is_zgc_ = flags.find("-XX:+UseZGC") != std::string::npos;
     file_.Reset(static_cast<int>(syscall(SYS_memfd_create, "jvmtap-log", MFD_CLOEXEC)));
+    adds_ages_ = flags.find("-XX:+UseG1GC") != std::string::npos && ages_.Find(perf_data) &&
+                 fcntl(file_.get(), F_SETFL, O_APPEND) == 0;
     if (!file_.valid() || access(Output().c_str(), W_OK) != 0) {
       why_not = "the JVM cannot log to a file in memory, which needs memfd_create and /proc";
     } else if (!Configure(jni, false)) {
@@ -65,6 +68,7 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted) {
 }
 
 void GcLogProbe::Close(JNIEnv* jni) {
+  is_on_ = false;
   management_.get()->Execute(
       jni, ("VM.log output=" + Output() +
             (IsOurFile(jvm_fd_) ? "" : " output_options=filecount=0") + " what=all=off")
@@ -81,13 +85,13 @@ bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
   const bool is_open = IsOurFile(jvm_fd_);
   // The JVM gets the lowest free descriptor, which this finds unless another thread is quicker.
   const int expected_fd = Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)).get();
-  const std::string command = "VM.log output=" + Output() +
-                              (is_open ? "" : " output_options=filecount=0") +
-                              " decorators=timenanos,tags what=" + Selection(is_zgc_, detailed);
+  const std::string command =
+      "VM.log output=" + Output() + (is_open ? "" : " output_options=filecount=0") +
+      " decorators=timenanos,tags what=" + Selection(is_zgc_, !adds_ages_, detailed);
   if (!management_.get()->Execute(jni, command.c_str())) return is_open;
   detailed_ = detailed;
   for (int fd = 0; !IsOurFile(jvm_fd_) && fd < expected_fd + 1024; ++fd) jvm_fd_ = fd;
-  return IsOurFile(jvm_fd_);
+  return is_on_ = IsOurFile(jvm_fd_);
 }
 
 void GcLogProbe::Poll(JNIEnv* jni) {

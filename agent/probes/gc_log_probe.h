@@ -14,6 +14,7 @@
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
 #include "agent/link/source.h"
+#include "agent/probes/age_table.h"
 #include "agent/trace/switches.h"
 #include "proto/descriptor.h"
 
@@ -26,7 +27,12 @@ class GcLogProbe final : public Source {
 
   // At the JVM's start, once the poller runs, which keeps the file small. Returns whether there is
   // a log; if not, the mailbox is told why.
-  bool Start(JNIEnv* jni, int java_major, bool wanted);
+  bool Start(JNIEnv* jni, int java_major, bool wanted, std::string_view perf_data);
+
+  // For the JVM's own thread, as each pause ends.
+  void OnPauseFinish() const {
+    if (adds_ages_ && is_on_) ages_.Log(file_.get());
+  }
 
   // For the poller, at least once a second: trims, carries out commands, follows the switches, and
   // starts again after a user's VM.log disable.
@@ -51,6 +57,10 @@ class GcLogProbe final : public Source {
   // The JVM's own descriptor for the file.
   int jvm_fd_ = -1;
   bool is_zgc_ = false;
+  AgeTable ages_;
+  // In place of the JVM, which writes a line for each age.
+  std::atomic<bool> adds_ages_{false};
+  std::atomic<bool> is_on_{false};
   bool detailed_ = false;
   int64_t detailed_until_ns_ = 0;
   // Not yet in effect, as when the heap is too full to run a command.

@@ -33,7 +33,7 @@ absl::StatusOr<std::string> FetchFlame(const Site& site, const Client& client,
   v1::StreamLocksRequest request;
   *request.mutable_query() = query;
   FlameTree tree;
-  const absl::Status status =
+  absl::Status status =
       client.Within(site.timeout)
           .Stream<v1::StreamLocksResponse>(request, [&](const v1::StreamLocksResponse& next) {
             site.add_to_flame(query, next.part(), tree);

@@ -17,7 +17,7 @@ inline absl::StatusOr<v1::QueryLocksResponse> QueryAllLocks(const Client& client
   *whole.mutable_query() = request;
   whole.mutable_query()->set_jvm(reply->jvm().id());
   reply->Clear();
-  const absl::Status status =
+  absl::Status status =
       client.Stream<v1::StreamLocksResponse>(whole, [&](const v1::StreamLocksResponse& next) {
         reply->MergeFrom(next.part());
         return true;

@@ -31,14 +31,14 @@ class Calls {
 
   // `answer` is absl::Status(const Request&, Reply&).
   template <typename Request, typename Reply, typename Answer>
-  void Add(Answer answer) {
+  void Add(const Answer& answer) {
     unary_[Request::descriptor()] = [answer](const Message& request, Message& reply) {
       return answer(static_cast<const Request&>(request), dynamic_cast<Reply&>(reply));
     };
   }
   // `answer` is absl::Status(const Request&, ReplyStream&).
   template <typename Request, typename Answer>
-  void AddStreaming(Answer answer) {
+  void AddStreaming(const Answer& answer) {
     streaming_[Request::descriptor()] = [answer](const Message& request, ReplyStream& replies) {
       return answer(static_cast<const Request&>(request), replies);
     };

@@ -90,6 +90,7 @@ void CheckThreads(Examination& jvm) {
   const std::vector<double> counts = jvm.SeriesOf("java.threads.live", 40, jvm.range());
   if (counts.size() < 3 * kParts) return;
   std::vector<double> floors;
+  floors.reserve(kParts + 1);
   for (size_t part = 0; part < kParts; ++part)
     floors.push_back(std::ranges::min(
         std::span(counts).subspan(counts.size() * part / kParts, counts.size() / kParts)));

@@ -83,7 +83,7 @@ std::string Recorder::WriteBundle(const std::shared_ptr<Jvm>& jvm) const {
        absl::IsResourceExhausted(bundle.status()) && length_ns >= kSecondNs; length_ns /= 4)
     bundle = history_.Bundle(jvm, {now_ns - length_ns, INT64_MAX}, kMaxAutomaticBundleBytes);
 
-  const std::string path =
+  std::string path =
       std::filesystem::path(export_dir_) / BundleName(jvm->identity().name(), jvm->identity().id());
   std::error_code error;
   std::filesystem::create_directories(export_dir_, error);

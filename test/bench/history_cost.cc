@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <random>
 
+#include "test/bench/measure.h"
 #include "test/history/simulated_daemon.h"
 #include "test/rig/process.h"
 
@@ -118,4 +119,4 @@ void Run() {
 }  // namespace
 }  // namespace jvmtap::daemon
 
-int main() { jvmtap::daemon::Run(); }
+int main() { return jvmtap::rig::RunBenchmark(jvmtap::daemon::Run); }
