@@ -84,6 +84,9 @@ TEST_P(Discovery, ListsEachJvmOnceAndServesCountersWithoutAnAgent) {
   // An agent that connects after the daemon has found its process replaces that entry.
   tapped->Signal(SIGSTOP);
   Restart();
+  EXPECT_EQ(AwaitJvms(3).size(), 3);
+  rig.StopDaemon(SIGTERM);
+  rig.StartDaemon(Join(DiscoverOwn(), {"--max-disk", "0"}));
   AwaitJvms(2);
   tapped->Signal(SIGCONT);
   rig.Settled("tapped");

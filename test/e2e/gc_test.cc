@@ -211,12 +211,18 @@ TEST_P(GcLog, SerialsFullCollectionsAreCountedOnce) {
   EXPECT_NEAR(paused_ns, Safepoints().totals().stopped_ns(), paused_ns * 0.1);
 }
 
-TEST_P(GcLog, ARestartedDaemonCoversOnlyWhatItSaw) {
+TEST_P(GcLog, ARestartedDaemonCoversOnlyWhatItSawOrHasSaved) {
   const auto jvm = Start({"-XX:+UseG1GC"});
   Tell(*jvm, "gc");
   Eventually("a second second", [&] { return Get().jvm().uptime().seconds() >= 1; });
+  const int64_t pauses = Get().total().count();
   rig.StopDaemon(SIGTERM);
   rig.StartDaemon();
+  Eventually("the reconnect", [&] { return Get().log_gaps() == 1; });
+  EXPECT_EQ(Get().total().count(), pauses);
+
+  rig.StopDaemon(SIGTERM);
+  rig.StartDaemon({"--max-disk", "0"});
   const v1::GetGcResponse reply = Get();
   EXPECT_EQ(reply.log_gaps(), 1);
   EXPECT_GT(reply.range().since().seconds(), reply.jvm().start_time().seconds());

@@ -275,7 +275,8 @@ TEST_F(Recorded, ADatabaseThatCannotBeUsedIsSetAsideWhole) {
     EXPECT_TRUE(daemon->registry.List().empty());
     EXPECT_EQ(std::ranges::count_if(std::filesystem::directory_iterator(options.data_dir),
                                     [&](const auto& file) {
-                                      return file.path().string().starts_with(path + "." + why) &&
+                                      return file.path().string().starts_with(
+                                                 absl::StrCat(path, ".", why)) &&
                                              rig::ReadFile(file.path()) == bytes;
                                     }),
               1);
