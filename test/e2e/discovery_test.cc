@@ -84,7 +84,10 @@ TEST_P(Discovery, ListsEachJvmOnceAndServesCountersWithoutAnAgent) {
   // An agent that connects after the daemon has found its process replaces that entry.
   tapped->Signal(SIGSTOP);
   Restart();
-  EXPECT_EQ(AwaitJvms(3).size(), 3);
+  Eventually("its rediscovery", [&] {
+    return rig.Settled(std::to_string(hidden.pid())).jvm().state() == v1::JVM_STATE_RUNNING;
+  });
+  EXPECT_EQ(rig.Call<v1::ListJvmsResponse>(v1::ListJvmsRequest()).jvms_size(), 3);
   rig.StopDaemon(SIGTERM);
   rig.StartDaemon(Join(DiscoverOwn(), {"--max-disk", "0"}));
   AwaitJvms(2);

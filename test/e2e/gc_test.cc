@@ -4,7 +4,9 @@
 #include <cmath>
 #include <csignal>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "jvmtap/v1/gc.pb.h"
 #include "jvmtap/v1/safepoints.pb.h"
 #include "test/e2e/fixtures.h"
@@ -128,6 +130,11 @@ class GcLog : public Gc {
     EXPECT_GT(all.to_survivor().copied_bytes(), 0);
     EXPECT_EQ(all.humongous_regions_allocated(), 6);
 
+    // A concurrent thread's line may fall between a phase and its workers.
+    std::string phases;
+    for (const absl::string_view line : absl::StrSplit(log, '\n')) {
+      if (absl::StrContains(line, "[gc,phases")) absl::StrAppend(&phases, line, "\n");
+    }
     for (const v1::GcPause& pause : reply.pauses()) {
       const std::string gc = absl::StrCat(R"(GC\()", pause.id(), R"(\) )");
       std::vector<double> ages;
@@ -137,8 +144,8 @@ class GcLog : public Gc {
       ASSERT_EQ(pause.evacuation().workers_size(), 3);
       for (int i = 0; i < 3; ++i) {
         const auto logged = [&](const std::string& phase) {
-          return Sum(log, absl::StrCat(gc, " +", phase, R"(.*\n.*GC\(\d+\)(?: +\S+){)", i,
-                                       R"(} +([\d.,]+))"));
+          return Sum(phases, absl::StrCat(gc, " +", phase, R"(.*\n.*GC\(\d+\)(?: +\S+){)", i,
+                                          R"(} +([\d.,]+))"));
         };
         const v1::GcWorker& worker = pause.evacuation().workers(i);
         EXPECT_NEAR(worker.copy_ns(), logged("Object Copy") * 1e6, 1);
