@@ -18,7 +18,7 @@ folder_test(
         "agent_symbols.txt",
         "load_agent.c",
     ],
-    shard_count = 2,
+    shard_count = 3,
     deps = [
         "//proto:api",
         "//proto:wire",
