@@ -156,21 +156,34 @@ void LockSum::Describe(v1::LockRow& row) const {
   row.set_samples(std::llround(tally.samples()));
 }
 
-LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
-                  Interval range) {
-  Summation summation(request, std::move(grouping));
+LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
+                  const Grouping& grouping, Interval range) {
   const Interval buckets = log.Buckets(range);
-  if (buckets.until_ns == 0) return std::move(summation).Finish();
-  log.Read(buckets, kTopLevel, [&](const WaitSums& bucket) {
-    summation.AddBucket(bucket);
-    return true;
-  });
-  log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
-    summation.AddRecent(wait, shares, in_progress, buckets.since_ns, buckets.until_ns);
-  });
-  LockSums sums = std::move(summation).Finish();
-  sums.covered = log.Passed(buckets);
-  return sums;
+  const auto sum_up_to = [&](int max_level) {
+    Summation summation(request, grouping);
+    if (buckets.until_ns == 0) return std::move(summation).Finish();
+    log.Read(buckets, max_level, [&](const WaitSums& bucket) {
+      summation.AddBucket(bucket);
+      return true;
+    });
+    log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
+      summation.AddRecent(wait, shares, in_progress, buckets.since_ns, buckets.until_ns);
+    });
+    LockSums sums = std::move(summation).Finish();
+    sums.covered = log.Passed(buckets);
+    return sums;
+  };
+  LockSums sums = sum_up_to(kTopLevel);
+  // Coarse buckets fold small rows. Where that shows, and the finer ones are few, those are read.
+  int64_t all_ns = sums.undecided_ns;
+  int64_t folded_ns = sums.undecided_ns;
+  for (const auto& [key, sum] : sums.rows) {
+    all_ns += sum.tally.total_ns();
+    folded_ns += key.detail != Detail::kFull ? sum.tally.total_ns() : 0;
+  }
+  const int64_t seconds = sums.covered.length_ns() / kSecondNs;
+  if (folded_ns <= all_ns / 50 || seconds < WidthAt(1) || seconds > WidthAt(3)) return sums;
+  return sum_up_to(seconds <= WidthAt(2) ? 0 : 1);
 }
 
 }  // namespace jvmtap::daemon

@@ -37,7 +37,7 @@ struct LockSums {
   int64_t set_aside_ns = 0;
 };
 
-LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request, Grouping grouping,
-                  Interval range);
+LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
+                  const Grouping& grouping, Interval range);
 
 }  // namespace jvmtap::daemon

@@ -246,6 +246,15 @@ TEST_F(Recorded, RoomIsMadeForASaveThatIsLargerThanWhatIsFree) {
   EXPECT_EQ(Check(-1, -1).since_ns, 0);
 }
 
+TEST_F(Recorded, AShortRangeHasStacksThatItsCoarseBucketsFolded) {
+  Play(20, 500, 1'000'000);
+  std::set<std::string> stacks;
+  for (const ScriptedWait& wait : waits) stacks.insert(wait.stack);
+  v1::QueryLocksRequest by_stack;
+  by_stack.add_group_by(v1::LOCK_KEY_WAITER_STACK);
+  EXPECT_EQ(daemon->Ask<v1::QueryLocksResponse>(by_stack).row_count(), stacks.size());
+}
+
 TEST_F(Recorded, AnEndedJvmIsKeptForAWeekWithItsLastMinutesFine) {
   Play(600);
   agent.reset();
