@@ -9,7 +9,7 @@
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kRounds = 5;
+constexpr int kRounds = 21;
 
 double MedianPauseUs(const Jdk& jdk, const std::string& variant) {
   const Rig rig;
@@ -42,7 +42,7 @@ void Compare(const Jdk& jdk) {
   for (int round = 0; round < kRounds; ++round) {
     bare_us.push_back(MedianPauseUs(jdk, "bare"));
     added_us["by default"].push_back(MedianPauseUs(jdk, "default") - bare_us.back());
-    if (jdk.major > 8)
+    if (jdk.major > 8 && round % 5 == 0)
       added_us["with each worker's times"].push_back(MedianPauseUs(jdk, "detailed") -
                                                      bare_us.back());
   }

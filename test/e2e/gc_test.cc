@@ -138,8 +138,10 @@ class GcLog : public Gc {
     for (const v1::GcPause& pause : reply.pauses()) {
       const std::string gc = absl::StrCat(R"(GC\()", pause.id(), R"(\) )");
       std::vector<double> ages;
-      for (const v1::Age& age : pause.evacuation().ages())
-        ages.push_back(static_cast<double>(age.bytes()));
+      for (const v1::Age& age : pause.evacuation().ages()) {
+        // The log has no line for an age of which nothing survived.
+        if (age.bytes() > 0) ages.push_back(static_cast<double>(age.bytes()));
+      }
       EXPECT_EQ(ages, Numbers(log, gc + R"(- age +\d+: +(\d+) bytes)"));
       ASSERT_EQ(pause.evacuation().workers_size(), 3);
       for (int i = 0; i < 3; ++i) {
