@@ -1,3 +1,4 @@
+#include <google/protobuf/util/time_util.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
 
@@ -45,6 +46,7 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
       return rig.Cli({"ps"}).out.find("vanished") == std::string::npos &&
              rig.Cli({"memory", "service"}).exit_status == 0;
     });
+    const v1::Jvm first_seen = rig.Call<v1::QueryLocksResponse>(waits).jvm();
     // Each baseline is a transaction, so that many kills fall within one.
     std::jthread baselines([&] {
       v1::CreateBaselineRequest request;
@@ -55,7 +57,7 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
         absl::SleepFor(absl::Milliseconds(100));
       }
     });
-    absl::SleepFor(absl::Milliseconds(random() % 1500));
+    absl::SleepFor(absl::Milliseconds(random() % 2500));
     const v1::Jvm seen = rig.Settled("locks").jvm();
     rig.StopDaemon(SIGKILL);
     baselines.join();
@@ -69,7 +71,9 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
     const auto kept = rig.client().Call<v1::ListBaselinesResponse>(list);
     EXPECT_GE(kept.ok() ? kept->baselines_size() : 0, acknowledged);
     if (const auto saved = rig.client().Call<v1::QueryLocksResponse>(waits); saved.ok()) {
-      EXPECT_GE(saved->jvm().uptime().seconds(), seen.uptime().seconds() - 2);
+      // A daemon that is killed at once has saved nothing, and had nothing older to lose.
+      EXPECT_LT((seen.uptime() - std::max(saved->jvm().uptime(), first_seen.uptime())).seconds(),
+                2);
       EXPECT_LE(saved->events().aggregated(), saved->events().observed());
     }
     for (const Process* jvm : {java.get(), busy.get()}) jvm->Signal(SIGCONT);
