@@ -4,27 +4,25 @@
 
 #include <map>
 
+#include "client/fleet/lock_sum.h"
 #include "client/pages/lock_pages.h"
 #include "client/render/text.h"
-#include "proto/tally.h"
 
 namespace jvmtap::cli {
 namespace {
 
 class Generaliser {
  public:
-  // The row's keys, less what differs between two runs of much the same code.
-  v1::LockRow KeysOf(const v1::LockRow& row) {
-    v1::LockRow keys;
-    keys.set_holding(row.holding());
-    keys.set_folded(row.folded());
-    if (row.has_lock()) {
-      keys.mutable_lock()->set_class_name(General(row.lock().class_name()));
-      keys.mutable_lock()->set_kind(row.lock().kind());
+  // The rows added up, less what differs between two runs of much the same code.
+  v1::QueryLocksResponse Sum(v1::QueryLocksResponse& reply) {
+    for (v1::LockRow& row : *reply.mutable_rows()) {
+      if (row.has_lock()) row.mutable_lock()->set_class_name(General(row.lock().class_name()));
+      if (row.has_waiter()) Generalise(*row.mutable_waiter());
+      if (row.has_owner()) Generalise(*row.mutable_owner());
     }
-    if (row.has_waiter()) Generalise(*keys.mutable_waiter() = row.waiter());
-    if (row.has_owner()) Generalise(*keys.mutable_owner() = row.owner());
-    return keys;
+    fleet::LockSum sum;
+    sum.Add(reply);
+    return sum.Result(SIZE_MAX);
   }
 
  private:
@@ -50,11 +48,6 @@ class Generaliser {
   }
 
   std::map<std::string, std::string> names_;
-};
-
-struct ComparedRow {
-  v1::LockRow row;
-  Tally tally;
 };
 
 }  // namespace
@@ -83,33 +76,25 @@ absl::StatusOr<v1::QueryLocksResponse> CompareLocks(const Client& client,
     return absl::OutOfRangeError("a range lies outside its JVM's life");
 
   Generaliser generaliser;
-  std::map<std::string, ComparedRow> by_keys;
-  const auto merged = [&](const v1::LockRow& row) -> ComparedRow& {
-    v1::LockRow keys = generaliser.KeysOf(row);
-    std::string encoded = keys.SerializeAsString();
-    return by_keys.try_emplace(std::move(encoded), ComparedRow{std::move(keys), {}}).first->second;
-  };
-  for (const v1::LockRow& row : reply->rows()) {
-    auto& [sum, tally] = merged(row);
-    tally.Merge({row.histogram(), row.total_ns(), row.max_ns()});
-    sum.set_count(sum.count() + row.count());
-    sum.set_samples(sum.samples() + row.samples());
-    sum.set_in_progress(sum.in_progress() + row.in_progress());
+  std::map<std::string, v1::LockRow> by_keys;
+  const v1::QueryLocksResponse before = generaliser.Sum(*other);
+  for (const v1::LockRow& row : before.rows()) {
+    v1::LockRow& compared = by_keys[fleet::LockSum::KeyOf(row)];
+    compared.set_compared_count(row.count());
+    compared.set_compared_total_ns(row.total_ns());
+    compared.MergeFromString(fleet::LockSum::KeyOf(row));
   }
-  for (const v1::LockRow& row : other->rows()) {
-    v1::LockRow& sum = merged(row).row;
-    sum.set_compared_count(sum.compared_count() + row.count());
-    sum.set_compared_total_ns(sum.compared_total_ns() + row.total_ns());
+  v1::QueryLocksResponse now = generaliser.Sum(*reply);
+  for (v1::LockRow& row : *now.mutable_rows()) {
+    v1::LockRow& compared = by_keys[fleet::LockSum::KeyOf(row)];
+    row.set_compared_count(compared.compared_count());
+    row.set_compared_total_ns(compared.compared_total_ns());
+    compared = std::move(row);
   }
 
   std::vector<v1::LockRow> rows;
-  for (auto& [keys, compared] : by_keys) {
-    v1::LockRow& row = rows.emplace_back(std::move(compared.row));
-    row.set_total_ns(compared.tally.total_ns());
-    row.set_p50_ns(compared.tally.PercentileNs(0.5));
-    row.set_p99_ns(compared.tally.PercentileNs(0.99));
-    row.set_max_ns(compared.tally.max_ns());
-  }
+  rows.reserve(by_keys.size());
+  for (auto& [keys, row] : by_keys) rows.push_back(std::move(row));
   const double scale = static_cast<double>(render::LengthNs(reply->range())) /
                        static_cast<double>(render::LengthNs(other->range()) + 1);
   std::ranges::stable_sort(rows, std::greater(), [&](const v1::LockRow& row) {

@@ -148,7 +148,7 @@ class TopScreen {
     std::vector<std::string> screen = {
         absl::StrCat(
             "jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), absl::LocalTimeZone()),
-            ", over the last minute: ", overview_.servers.size(), " JVMs",
+            ", over the last minute. ", "JVMs: ", overview_.servers.size(),
             overview_.failures.empty()
                 ? ""
                 : absl::StrCat("; ", overview_.failures.size(),

@@ -20,7 +20,9 @@ void DropLambdaSuffixes(v1::Party& party) {
   for (v1::Frame& frame : *party.mutable_stack()->mutable_frames()) DropLambdaSuffix(frame);
 }
 
-std::string KeyOf(const v1::LockRow& row) {
+}  // namespace
+
+std::string LockSum::KeyOf(const v1::LockRow& row) {
   v1::LockRow key;
   if (row.has_lock()) *key.mutable_lock() = row.lock();
   if (row.has_waiter()) DropLambdaSuffixes(*key.mutable_waiter() = row.waiter());
@@ -29,8 +31,6 @@ std::string KeyOf(const v1::LockRow& row) {
   key.set_folded(row.folded());
   return key.SerializeAsString();
 }
-
-}  // namespace
 
 void LockSum::Figures::Add(const v1::LockRow& row) {
   tally.Merge(Tally(row.histogram(), row.total_ns(), row.max_ns()));

@@ -15,6 +15,9 @@ class LockSum {
   // Rows beyond the limit are added to one that is marked as folded.
   explicit LockSum(size_t max_rows = 100'000) : max_rows_(max_rows) {}
 
+  // The same for rows that are added up.
+  static std::string KeyOf(const v1::LockRow& row);
+
   void Add(const v1::QueryLocksResponse& reply);
   // With at most `page_size` rows, and without a JVM, its events and its longest waits.
   v1::QueryLocksResponse Result(size_t page_size) const;
