@@ -79,11 +79,20 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
     for (const Process* jvm : {java.get(), busy.get()}) jvm->Signal(SIGCONT);
   }
   EXPECT_GT(acknowledged, 0);
-  const v1::QueryLocksResponse all = rig.Locks({}, waits);
-  EXPECT_EQ(all.events().observed(), all.events().aggregated() + all.events().in_flight() +
-                                         all.events().dropped_in_transit());
-  // A wait that ended while its record was being lost stays open only until the next list of them.
-  EXPECT_EQ(all.total().count() - all.total().in_progress(), all.events().aggregated());
+  rig.Settled("locks");
+  java->Finish();
+  // Each event of this workload is one wait, so none may be counted twice or be missing.
+  int64_t ended = 0;
+  for (const v1::WaitScope scope :
+       {v1::WAIT_SCOPE_UNSPECIFIED, v1::WAIT_SCOPE_OTHER, v1::WAIT_SCOPE_IDLE}) {
+    waits.set_scope(scope);
+    const v1::LockRow total = rig.Locks({}, waits).total();
+    ended += total.count() - total.in_progress();
+  }
+  const v1::EventAccount events = rig.Settled("locks").events();
+  EXPECT_EQ(ended, events.aggregated());
+  EXPECT_EQ(events.observed(),
+            events.aggregated() + events.in_flight() + events.dropped_in_transit());
   EXPECT_THAT(rig.daemon().err(), Not(HasSubstr("set aside")));
 }
 
