@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "absl/synchronization/mutex.h"
 #include "daemon/diagnose/diagnose_calls.h"
 #include "daemon/discovery/discovery.h"
 #include "daemon/flags.h"

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "absl/synchronization/mutex.h"
 #include "client/cli/bundles.h"
 #include "client/cli/command.h"
 #include "client/cli/fleet_commands.h"
@@ -193,6 +194,8 @@ int Main(int argc, char** argv) {
 }  // namespace jvmtap::cli
 
 int main(int argc, char** argv) {
+  // Debian builds abseil with this on, which slows every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Failures are reported once, in the user's terms.
   gpr_set_log_function([](gpr_log_func_args*) {});
   try {

@@ -22,8 +22,18 @@ Seconds Within(int level, Seconds range) {
 
 }  // namespace
 
+BucketTable::BucketTable(std::shared_ptr<Database> database, int64_t jvm, int64_t subject,
+                         int64_t kept_since)
+    : database_(std::move(database)),
+      jvm_(jvm),
+      subject_(subject),
+      kept_since_(kept_since),
+      top_level_(static_cast<int>(database_->reader().Number(
+          "SELECT min(coalesce(max(level), -1), ?) FROM buckets WHERE jvm = ? AND subject = ?",
+          kTopLevel, jvm, subject))) {}
+
 Seconds BucketTable::Widen(Seconds range) const {
-  for (int level = kTopLevel; level > 0; --level) {
+  for (int level = top_level_; level > 0; --level) {
     const auto splits_leaf = [&](int64_t second) {
       return second != FloorAt(level, second) &&
              database_->reader().Number(
@@ -39,7 +49,7 @@ Seconds BucketTable::Widen(Seconds range) const {
 
 void BucketTable::Read(Seconds range, int max_level,
                        absl::FunctionRef<bool(const Row&)> visit) const {
-  for (int level = 0; level <= kTopLevel; ++level) {
+  for (int level = 0; level <= top_level_; ++level) {
     const Seconds whole = Within(level, range);
     const auto scan = [&](bool rolled, int64_t since, int64_t until) {
       if (since >= until) return;
@@ -92,6 +102,7 @@ store::v1::Row BucketTable::ToStored(const Row& row) const {
 }
 
 void BucketTable::Insert(const store::v1::Row& row) {
+  top_level_ = std::max(top_level_, std::min(row.level(), kTopLevel));
   database_->writer().Run("INSERT INTO buckets VALUES (?, ?, ?, ?, ?, ?, ?, ?)", jvm_, subject_,
                           row.level(), row.start(), row.leaf(), row.rolled(), row.dictionary(),
                           row.data());

@@ -16,8 +16,7 @@ class BucketTable final : public Archive {
  public:
   static constexpr int kStateLevel = -1;
 
-  BucketTable(std::shared_ptr<Database> database, int64_t jvm, int64_t subject, int64_t kept_since)
-      : database_(std::move(database)), jvm_(jvm), subject_(subject), kept_since_(kept_since) {}
+  BucketTable(std::shared_ptr<Database> database, int64_t jvm, int64_t subject, int64_t kept_since);
 
   int64_t kept_since() const override { return kept_since_; }
   Seconds Widen(Seconds range) const override;
@@ -50,6 +49,8 @@ class BucketTable final : public Archive {
   const int64_t jvm_;
   const int64_t subject_;
   int64_t kept_since_;
+  // No row is above it.
+  int top_level_;
 };
 
 }  // namespace jvmtap::daemon

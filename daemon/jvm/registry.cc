@@ -157,6 +157,11 @@ Jvms Registry::List() const {
 }
 
 absl::StatusOr<std::shared_ptr<Jvm>> Registry::Find(const std::string& selector) const {
+  {
+    // Diagnoses and scrapes name every JVM this way, many times.
+    const absl::MutexLock lock(&mutex_);
+    if (std::shared_ptr<Jvm> jvm = WithId(selector)) return jvm;
+  }
   const Jvms all = List();
   if (all.empty()) {
     return absl::NotFoundError("no JVM has connected: start one with jvmtap run -- java ...");
