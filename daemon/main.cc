@@ -76,6 +76,8 @@ absl::Status Run(const Flags& flags) {
 }  // namespace jvmtap::daemon
 
 int main(int argc, char** argv) try {
+  // Debian builds abseil with this on, which slows every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const auto flags = jvmtap::daemon::ParseFlags(argc, argv);
   if (const int* exit_status = std::get_if<int>(&flags)) return *exit_status;
   spdlog::set_default_logger(spdlog::stderr_logger_mt("jvmtapd"));
