@@ -15,6 +15,8 @@ namespace {
 
 // They take about 18 MB as messages.
 constexpr int kMaxFramesInReply = 100'000;
+// Small enough to stay in the cache, and for the client to work on one while the next is made.
+constexpr int kMaxFramesInPart = 4000;
 
 struct RankedRow {
   double rank;
@@ -118,7 +120,8 @@ void DescribeSums(const LockSum& now, const LockSum& compared, const v1::QueryLo
 
 // `make_room` is called when the reply is full, and returns whether to go on.
 absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
-                       v1::QueryLocksResponse& reply, absl::FunctionRef<bool()> make_room) {
+                       v1::QueryLocksResponse& reply, int max_frames,
+                       absl::FunctionRef<bool()> make_room) {
   const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
   if (!grouping.ok()) return grouping.status();
   if (!v1::WaitScope_IsValid(request.scope()))
@@ -160,7 +163,7 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
   reply.set_row_count(rows.size());
   int frames = 0;
   for (const RankedRow& ranked : *page) {
-    if (frames >= kMaxFramesInReply) {
+    if (frames >= max_frames) {
       frames = 0;
       if (!make_room()) {
         reply.set_next_page_token(std::to_string(&ranked - rows.data()));
@@ -178,7 +181,7 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
 
 absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
                         v1::QueryLocksResponse& reply) {
-  return FillLocks(jvm, request, reply, [] { return false; });
+  return FillLocks(jvm, request, reply, kMaxFramesInReply, [] { return false; });
 }
 
 absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest& request,
@@ -193,7 +196,8 @@ absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest&
     part.Clear();
     return is_open;
   };
-  if (absl::Status status = FillLocks(**jvm, request.query(), part, send); !status.ok())
+  if (absl::Status status = FillLocks(**jvm, request.query(), part, kMaxFramesInPart, send);
+      !status.ok())
     return status;
   return send() ? absl::OkStatus() : absl::CancelledError("the answer was not sent whole");
 }
