@@ -319,7 +319,7 @@ TEST_F(Recorded, ABundleAnswersAsItsDaemonDid) {
 
   for (const auto& [bytes, why] :
        {std::pair(whole.substr(0, whole.size() - 9), "cut off or damaged"),
-        {whole.substr(0, 500) + "x" + whole.substr(501), "cut off or damaged"},
+        {std::string(whole).replace(whole.size() / 2, 64, 64, 'x'), "cut off or damaged"},
         {"jvmtap bundle 2\n", "later release"},
         {"", "not a bundle"}}) {
     std::ofstream(options.bundles[0]) << bytes;
