@@ -98,10 +98,12 @@ void Discovery::Examine(pid_t pid, Watched& watched) {
   watched.due_ns = 0;
   if (first_sight || !has_started) return;
   // The process may have been a script for a while before it became the JVM.
+  const absl::Time now = absl::Now();
+  const int64_t now_ns = clock_();
   int64_t age_ns = AgeNs(*stat);
   if (const auto begin_ms =
           counters.ok() ? NumberOf(*counters, "sun.rt.createVmBeginTime") : std::nullopt) {
-    age_ns = absl::ToInt64Nanoseconds(std::clamp(absl::Now() - absl::FromUnixMillis(*begin_ms),
+    age_ns = absl::ToInt64Nanoseconds(std::clamp(now - absl::FromUnixMillis(*begin_ms),
                                                  absl::ZeroDuration(), absl::Nanoseconds(age_ns)));
   }
 
@@ -122,13 +124,12 @@ void Discovery::Examine(pid_t pid, Watched& watched) {
   const std::string release = text("java.property.java.vm.specification.version");
   identity.set_java_major(
       std::strtoul(release.c_str() + (release.starts_with("1.") ? 2 : 0), nullptr, 10));
-  *identity.mutable_start_time() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
-      absl::GetCurrentTimeNanos() - age_ns);
+  *identity.mutable_start_time() =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(now) - age_ns);
 
   watched.start_ticks = stat->start_ticks;
   watched.file = std::move(file);
-  watched.jvm =
-      registry_.AdmitDiscovered(std::move(identity), clock_() - age_ns, pid_namespace, pid);
+  watched.jvm = registry_.AdmitDiscovered(std::move(identity), now_ns - age_ns, pid_namespace, pid);
 }
 
 bool Discovery::Refresh(pid_t pid, Watched& watched, bool shares_file) {

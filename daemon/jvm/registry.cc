@@ -1,5 +1,7 @@
 #include "daemon/jvm/registry.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -30,6 +32,12 @@ bool StartsBefore(const Jvm& first, const Jvm& second) {
   const google::protobuf::Timestamp& a = first.identity().start_time();
   const google::protobuf::Timestamp& b = second.identity().start_time();
   return std::pair(a.seconds(), a.nanos()) < std::pair(b.seconds(), b.nanos());
+}
+
+bool HeardSince(const Jvm& jvm, const google::protobuf::Timestamp& time) {
+  const absl::MutexLock lock(&jvm.mutex);
+  return jvm.ToWallNs(jvm.now_ns()) >=
+         google::protobuf::util::TimeUtil::TimestampToNanoseconds(time);
 }
 
 std::string Names(const Jvms& jvms) {
@@ -66,10 +74,10 @@ std::shared_ptr<Jvm> Registry::AdmitDiscovered(v1::Jvm identity, int64_t start_n
                                                uint64_t pid_namespace, uint32_t host_pid) {
   const absl::MutexLock lock(&mutex_);
   auto found = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
-  // An agent is loaded after its process starts; one from before that was another process's.
+  // A pid passes to another process only after the last word from the agent that had it.
   const auto with_agent = std::ranges::find_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
     return jvm->has_agent() && jvm->HasPidOf(*found) &&
-           (Connected(*jvm) || !StartsBefore(*jvm, *found));
+           (Connected(*jvm) || HeardSince(*jvm, found->identity().start_time()));
   });
   if (with_agent != jvms_.end()) {
     found = *with_agent;

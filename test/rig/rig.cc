@@ -69,16 +69,21 @@ v1::GetStatusResponse Rig::Settled(const std::string& jvm) const {
   v1::GetStatusRequest request;
   request.set_jvm(jvm);
   v1::GetStatusResponse status;
-  // Two of the agent's ticks later, one whole round lies after this call.
-  const auto target = TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos() + 320'000'000);
-  Eventually("news from the JVM", [&] {
-    const auto reply = client().Call<v1::GetStatusResponse>(request);
-    if (!reply.ok()) return false;
-    status = *reply;
-    const v1::Jvm& about = status.jvm();
-    return about.state() == v1::JVM_STATE_EXITED || about.state() == v1::JVM_STATE_VANISHED ||
-           about.start_time() + about.uptime() > target;
-  });
+  const auto await_news = [&](const google::protobuf::Timestamp& after) {
+    Eventually("news from the JVM", [&] {
+      const auto reply = client().Call<v1::GetStatusResponse>(request);
+      if (!reply.ok()) return false;
+      status = *reply;
+      const v1::Jvm& about = status.jvm();
+      return about.state() == v1::JVM_STATE_EXITED || about.state() == v1::JVM_STATE_VANISHED ||
+             about.start_time() + about.uptime() > after;
+    });
+    return status.jvm().start_time() + status.jvm().uptime();
+  };
+  // The first news may be of a round that began before this call, however late it comes. One of
+  // the agent's ticks after it, a whole round has passed.
+  const auto now = TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
+  await_news(await_news(now) + TimeUtil::MillisecondsToDuration(160));
   return status;
 }
 

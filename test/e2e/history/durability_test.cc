@@ -41,6 +41,7 @@ TEST_F(Durability, KillsUnderLoadLeaveTheDatabaseAndEveryBaseline) {
   std::atomic<int> acknowledged = 0;
   v1::QueryLocksRequest waits;
   waits.set_jvm("locks");
+  rig.Settled("locks");
   for (int kills = 0; kills < (LongRun() ? 100 : 5); ++kills) {
     Eventually("both agents", [&] {
       return rig.Cli({"ps"}).out.find("vanished") == std::string::npos &&
