@@ -17,6 +17,6 @@ folder_test(
     data = glob(["formats/*"]),
     deps = [
         ":simulated_daemon",
-        "//test/rig",
+        "//test/rig:process",
     ],
 )

@@ -1,7 +1,21 @@
+# Apart, so that a test that needs no JVM does not build the installation.
+cc_library(
+    name = "process",
+    testonly = True,
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    copts = ["-O0"],
+    visibility = ["//test:__subpackages__"],
+    deps = ["@system//:absl"],
+)
+
 cc_library(
     name = "rig",
     testonly = True,
-    srcs = glob(["*.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["process.cc"],
+    ),
     hdrs = glob(["*.h"]),
     copts = ["-O0"],
     data = [
@@ -11,6 +25,7 @@ cc_library(
     ],
     visibility = ["//test:__subpackages__"],
     deps = [
+        ":process",
         "//client",
         "//client/pages",
         "//proto:api",

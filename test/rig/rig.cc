@@ -23,7 +23,9 @@ std::vector<Jdk> Jdks(int oldest) {
 }
 
 std::string Installed(const std::string& file) {
-  return std::filesystem::absolute("prefix/" + file);
+  // ./dev sanitize names an installation of its own.
+  const char* other = std::getenv("JVMTAP_INSTALLATION");
+  return std::filesystem::absolute(other != nullptr ? other : "prefix") / file;
 }
 
 std::string WorkloadClassPath() {
