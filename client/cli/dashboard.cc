@@ -20,8 +20,8 @@ absl::Status RunDashboard(const Invocation& invocation) {
                 url.c_str());
     std::fflush(stdout);
   };
-  return dashboard::Serve(
-      {static_cast<uint16_t>(port), invocation.timeout, AddLocksToFlame, announce}, proxy);
+  return dashboard::Serve({static_cast<uint16_t>(port), invocation.timeout, FlameJson, announce},
+                          proxy);
 }
 
 }  // namespace

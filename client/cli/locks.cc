@@ -8,6 +8,7 @@
 #include "client/cli/bundles.h"
 #include "client/cli/command.h"
 #include "client/cli/lock_comparison.h"
+#include "client/cli/lock_flame.h"
 #include "client/cli/lock_keys.h"
 #include "client/cli/lock_overview.h"
 #include "client/pages/lock_pages.h"
@@ -200,6 +201,15 @@ absl::Status RunLocks(const Invocation& invocation) {
   const uint32_t depth = invocation.Number("--depth", 8);
 
   const Client client(invocation.server);
+  // Comparisons and sums over a fleet match rows by their frames' names.
+  if (invocation.format == Format::kFolded && !against && !invocation.server.stand_in) {
+    render::Table stacks;
+    const auto reply = QueryStacks(client, request, stacks);
+    if (!reply.ok()) return reply.status();
+    invocation.Print({Heading(request, *reply), std::move(stacks), true, Notes(request, *reply)},
+                     *reply, &reply->jvm());
+    return absl::OkStatus();
+  }
   const auto reply = against ? CompareLocks(client, request, invocation.Value("--against"))
                              : QueryAllLocks(client, request);
   if (!reply.ok()) return reply.status();

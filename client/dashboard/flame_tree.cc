@@ -1,52 +1,46 @@
 #include "client/dashboard/flame_tree.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "client/dashboard/assets.h"
 #include "client/dashboard/json.h"
 
 namespace jvmtap::dashboard {
 
-void FlameTree::Add(const std::vector<std::string>& frames, int64_t weight) {
-  if (weight <= 0) return;
-  std::vector<NameIndex> path = {0};
-  path.reserve(frames.size() + 1);
-  for (const std::string& frame : frames) {
-    const auto [entry, is_new] = indices_.try_emplace(frame, names_.size());
-    if (is_new) names_.push_back(frame);
-    path.push_back(entry->second);
-  }
-  stacks_.emplace_back(std::move(path), weight);
+FlameTree::NameIndex FlameTree::IndexOf(const std::string& name) {
+  const auto [entry, is_new] = indices_.try_emplace(name, names_.size());
+  if (is_new) names_.push_back(name);
+  return entry->second;
+}
+
+void FlameTree::Add(Stack stack) {
+  if (stack.weight > 0) stacks_.push_back(std::move(stack));
 }
 
 std::string FlameTree::Json() const {
-  auto stacks = stacks_;
-  std::ranges::sort(stacks, [&](const auto& a, const auto& b) {
-    return std::ranges::lexicographical_compare(a.first, b.first, [&](NameIndex x, NameIndex y) {
-      return x != y && names_[x] < names_[y];
-    });
+  std::vector<std::pair<std::span<const NameIndex>, int64_t>> sorted;
+  sorted.reserve(stacks_.size());
+  for (const Stack& stack : stacks_) sorted.emplace_back(stack.frames, stack.weight);
+  std::ranges::sort(sorted, [&](const auto& a, const auto& b) {
+    const auto [x, y] = std::ranges::mismatch(a.first, b.first);
+    return y != b.first.end() && (x == a.first.end() || names_[*x] < names_[*y]);
   });
-  std::vector<int64_t> nodes = {0, 1, 0};
-  // Where the nodes of the previous stack begin in `nodes`.
-  std::vector<size_t> open = {0};
-  for (const auto& [path, weight] : stacks) {
-    size_t shared = 0;
-    while (shared < std::min(open.size(), path.size()) && nodes[open[shared]] == path[shared])
-      ++shared;
-    open.resize(shared);
-    for (size_t depth = shared; depth < path.size(); ++depth) {
-      open.push_back(nodes.size());
-      nodes.insert(nodes.end(), {path[depth], 0, 0});
-    }
-    for (const size_t node : open) {
-      nodes[node + 1] = static_cast<int64_t>((nodes.size() - node) / 3);
-      nodes[node + 2] += weight;
-    }
+  std::vector<std::string> items(names_.size());
+  for (size_t index = 0; index < items.size(); ++index) items[index] = absl::StrCat(",", index);
+  std::string json = absl::StrCat(R"({"names":)", JsonStrings(names_), R"(,"stacks":[)");
+  std::span<const NameIndex> previous;
+  const char* separator = "";
+  for (const auto& [frames, weight] : sorted) {
+    const size_t shared = std::ranges::mismatch(frames, previous).in1 - frames.begin();
+    absl::StrAppend(&json, std::exchange(separator, ","), weight, ",", shared, ",",
+                    frames.size() - shared);
+    for (const NameIndex frame : frames.subspan(shared)) json += items[frame];
+    previous = frames;
   }
-  return absl::StrCat(R"({"names":)", JsonStrings(names_), R"(,"nodes":[)",
-                      absl::StrJoin(nodes, ","), "]}");
+  return json += "]}";
 }
 
 std::string FlameTree::Html(const std::string& title, const std::vector<std::string>& notes) const {

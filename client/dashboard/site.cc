@@ -6,7 +6,6 @@
 #include "absl/strings/str_split.h"
 #include "client/dashboard/assets.h"
 #include "client/dashboard/gate.h"
-#include "jvmtap/v1/service.pb.h"
 
 namespace jvmtap::dashboard {
 namespace {
@@ -27,22 +26,6 @@ HttpReply Asset(const std::string& path) {
   return {200, asset->second.first, asset->second.second};
 }
 
-// Streamed, because a page of the answer holds only so many frames.
-absl::StatusOr<std::string> FetchFlame(const Site& site, const Client& client,
-                                       const v1::QueryLocksRequest& query) {
-  v1::StreamLocksRequest request;
-  *request.mutable_query() = query;
-  FlameTree tree;
-  absl::Status status =
-      client.Within(site.timeout)
-          .Stream<v1::StreamLocksResponse>(request, [&](const v1::StreamLocksResponse& next) {
-            site.add_to_flame(query, next.part(), tree);
-            return true;
-          });
-  if (!status.ok()) return status;
-  return tree.Json();
-}
-
 absl::StatusOr<std::string> Forward(const Site& site, Proxy& proxy, const HttpRequest& request) {
   using google::protobuf::Message;
   const std::pair<std::string, std::string> parts =
@@ -52,8 +35,8 @@ absl::StatusOr<std::string> Forward(const Site& site, Proxy& proxy, const HttpRe
   if (verb == "flame") {
     return proxy.Call("jvmtap.v1.JvmtapService.QueryLocks", request.body, request.daemon,
                       [&](const Client& client, const Message& query) {
-                        return FetchFlame(site, client,
-                                          dynamic_cast<const v1::QueryLocksRequest&>(query));
+                        return site.flame_json(client.Within(site.timeout),
+                                               dynamic_cast<const v1::QueryLocksRequest&>(query));
                       });
   }
   if (verb == "survey") return proxy.CallAll(method, request.body, site.timeout);

@@ -5,7 +5,6 @@
 #include <functional>
 #include <string>
 
-#include "client/dashboard/flame_tree.h"
 #include "client/dashboard/proxy.h"
 #include "jvmtap/v1/locks.pb.h"
 
@@ -15,8 +14,8 @@ struct Site {
   uint16_t port;
   // For a survey of all daemons, and for a flame graph.
   absl::Duration timeout;
-  std::function<void(const v1::QueryLocksRequest&, const v1::QueryLocksResponse&, FlameTree&)>
-      add_to_flame;
+  std::function<absl::StatusOr<std::string>(const Client&, const v1::QueryLocksRequest&)>
+      flame_json;
   // Is told each address that admits a browser once.
   std::function<void(const std::string& url)> announce;
 };

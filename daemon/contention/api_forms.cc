@@ -12,7 +12,7 @@ v1::Frame ToApi(const Frame& frame) {
   return out;
 }
 
-v1::Party ToApi(const Party& party) {
+v1::Party ToApiWithoutFrames(const Party& party) {
   constexpr std::array kKinds = {v1::THREAD_KIND_PLATFORM, v1::THREAD_KIND_VIRTUAL,
                                  v1::THREAD_KIND_PINNED};
   v1::Party out;
@@ -22,8 +22,13 @@ v1::Party ToApi(const Party& party) {
     out.set_pool(PoolOf(party.name)->text);
     out.set_kind(kKinds[static_cast<size_t>(party.name->kind)]);
   }
+  if (party.stack) out.mutable_stack()->set_truncated(party.stack->truncated);
+  return out;
+}
+
+v1::Party ToApi(const Party& party) {
+  v1::Party out = ToApiWithoutFrames(party);
   if (party.stack) {
-    out.mutable_stack()->set_truncated(party.stack->truncated);
     for (const Interned<Frame>& frame : party.stack->frames)
       *out.mutable_stack()->add_frames() = ToApi(*frame);
   }

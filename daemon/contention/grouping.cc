@@ -79,8 +79,8 @@ WaitKey Grouping::Row(WaitKey stratum, const WaitKey& key) {
   return stratum;
 }
 
-v1::Party Grouping::Describe(const Party& party, PartyKeys keys) const {
-  v1::Party out = ToApi(party);
+v1::Party Grouping::Describe(const Party& party, PartyKeys keys, bool frames) const {
+  v1::Party out = frames && keys.stack ? ToApi(party) : ToApiWithoutFrames(party);
   if (!keys.thread || party.thread == 0) out.clear_thread_name();
   if (!keys.stack) out.clear_stack();
   if (keys.frame && party.stack) {
@@ -90,10 +90,10 @@ v1::Party Grouping::Describe(const Party& party, PartyKeys keys) const {
   return out;
 }
 
-void Grouping::Describe(const WaitKey& row, v1::LockRow& out) const {
+void Grouping::Describe(const WaitKey& row, bool frames, v1::LockRow& out) const {
   if (row.lock_class) *out.mutable_lock() = ToApi(row.lock_class, row.lock_hash);
-  if (row.waiter != Party()) *out.mutable_waiter() = Describe(row.waiter, waiter_);
-  if (row.owner != Party()) *out.mutable_owner() = Describe(row.owner, owner_);
+  if (row.waiter != Party()) *out.mutable_waiter() = Describe(row.waiter, waiter_, frames);
+  if (row.owner != Party()) *out.mutable_owner() = Describe(row.owner, owner_, frames);
   out.set_holding(ToApi(row.holding));
   out.set_folded(row.detail != Detail::kFull);
 }

@@ -22,7 +22,8 @@ class Grouping {
   // The row of a stratum, or of the part of it that is put on the owner in `key`.
   WaitKey Row(WaitKey stratum, const WaitKey& key);
 
-  void Describe(const WaitKey& row, v1::LockRow& out) const;
+  // Without `frames`, the row's stacks say only whether they are truncated.
+  void Describe(const WaitKey& row, bool frames, v1::LockRow& out) const;
 
  private:
   struct PartyKeys {
@@ -36,7 +37,7 @@ class Grouping {
   };
 
   Party Reduce(const Party& party, PartyKeys keys);
-  v1::Party Describe(const Party& party, PartyKeys keys) const;
+  v1::Party Describe(const Party& party, PartyKeys keys, bool frames) const;
 
   bool lock_class_ = false;
   bool lock_ = false;

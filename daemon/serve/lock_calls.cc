@@ -23,6 +23,36 @@ struct RankedRow {
   const WaitKey* key;
 };
 
+// Gives the stacks of a stream's rows as numbers. The frames must outlive it.
+class FrameTable {
+ public:
+  explicit FrameTable(v1::StreamLocksResponse& next) : next_(next) {}
+
+  // Returns how many spelled-out frames take as much room as it added.
+  int AddRow(const WaitKey& key, const v1::LockRow& row) {
+    constexpr int kNumbersPerFrame = 32;
+    const int known = next_.frames_size();
+    v1::RowFrames& frames = *next_.add_row_frames();
+    if (row.waiter().has_stack()) Number(*key.waiter.stack, *frames.mutable_waiter());
+    if (row.owner().has_stack()) Number(*key.owner.stack, *frames.mutable_owner());
+    return next_.frames_size() - known +
+           (frames.waiter_size() + frames.owner_size()) / kNumbersPerFrame;
+  }
+
+ private:
+  void Number(const Stack& stack, google::protobuf::RepeatedField<uint32_t>& out) {
+    out.Reserve(static_cast<int>(stack.frames.size()));
+    for (const Interned<Frame>& frame : stack.frames) {
+      const auto [entry, is_new] = numbers_.try_emplace(frame.get(), numbers_.size());
+      if (is_new) *next_.add_frames() = ToApi(*frame);
+      out.Add(entry->second);
+    }
+  }
+
+  v1::StreamLocksResponse& next_;
+  absl::flat_hash_map<const Frame*, uint32_t> numbers_;
+};
+
 bool IsAboutLocks(const v1::QueryLocksRequest& request) {
   return request.scope() == v1::WAIT_SCOPE_UNSPECIFIED || request.scope() == v1::WAIT_SCOPE_REENTRY;
 }
@@ -120,7 +150,7 @@ void DescribeSums(const LockSum& now, const LockSum& compared, const v1::QueryLo
 
 // `make_room` is called when the reply is full, and returns whether to go on.
 absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
-                       v1::QueryLocksResponse& reply, int max_frames,
+                       v1::QueryLocksResponse& reply, FrameTable* table, int max_frames,
                        absl::FunctionRef<bool()> make_room) {
   const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
   if (!grouping.ok()) return grouping.status();
@@ -171,7 +201,8 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
       }
     }
     v1::LockRow& row = *reply.add_rows();
-    grouping->Describe(*ranked.key, row);
+    grouping->Describe(*ranked.key, table == nullptr, row);
+    if (table != nullptr) frames += table->AddRow(*ranked.key, row);
     DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), request, row);
     // The rest of a row takes as much as a few frames.
     frames += 4 + row.waiter().stack().frames_size() + row.owner().stack().frames_size();
@@ -181,7 +212,7 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
 
 absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
                         v1::QueryLocksResponse& reply) {
-  return FillLocks(jvm, request, reply, kMaxFramesInReply, [] { return false; });
+  return FillLocks(jvm, request, reply, nullptr, kMaxFramesInReply, [] { return false; });
 }
 
 absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest& request,
@@ -194,11 +225,15 @@ absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest&
   const auto send = [&] {
     is_open = is_open && replies.Write(next);
     part.Clear();
+    next.clear_frames();
+    next.clear_row_frames();
     return is_open;
   };
-  if (absl::Status status = FillLocks(**jvm, request.query(), part, kMaxFramesInPart, send);
-      !status.ok())
-    return status;
+  FrameTable table(next);
+  const absl::Status status =
+      FillLocks(**jvm, request.query(), part, request.frame_table() ? &table : nullptr,
+                kMaxFramesInPart, send);
+  if (!status.ok()) return status;
   return send() ? absl::OkStatus() : absl::CancelledError("the answer was not sent whole");
 }
 

@@ -299,6 +299,31 @@ void describe("the dashboard", () => {
     await reader.context().close();
   });
 
+  void it("folds stacks that came as numbers as the table spells them out", () => {
+    const times = [Date.now() - 3_600_000, Date.now() - 3000].map((ms) => new Date(ms));
+    const [since = "", until = ""] = times.map((time) => time.toISOString());
+    const query = ["locks", "diners", "--since", since, "--until", until];
+    const keys = ["--by", "owner-stack,lock-class,waiter-stack"];
+    const lines = (format: string) =>
+      rig
+        .cli(...query, ...keys, "--format", format)
+        .trim()
+        .split("\n");
+    const spelled = lines("csv")
+      .slice(1)
+      .map((row) => {
+        const [owner = "", lock = "", waiter = ""] = row.split(",").slice(-3);
+        return [lock, ...[owner, waiter].flatMap((stack) => stack.split(" < ").reverse())].join(
+          ";",
+        );
+      });
+    assert.match(spelled.join(), /Thread\.run.*Thread\.run/);
+    assert.deepEqual(
+      new Set(lines("folded").map((line) => line.replace(/ \d+$/, ""))),
+      new Set(spelled),
+    );
+  });
+
   void it("writes a flame graph as one file", async () => {
     const query = ["locks", "ledger", "--by", "owner-thread,owner-stack"];
     writeFileSync(`${rig.dir}/flame.html`, rig.cli(...query, "--format", "html"));

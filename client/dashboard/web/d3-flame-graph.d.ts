@@ -9,7 +9,6 @@ declare module "d3-flame-graph" {
     height(pixels: number): this;
     cellHeight(pixels: number): this;
     inverted(rootOnTop: boolean): this;
-    transitionDuration(ms: number): this;
     getName(name: (node: Drawn<T>) => string): this;
     label(title: (node: Drawn<T>) => string): this;
     setColorMapper(color: (node: Drawn<T>) => string): this;

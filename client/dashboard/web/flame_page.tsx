@@ -27,7 +27,7 @@ function FlamePage() {
       </div>
       <Notes notes={notes} />
       <section class="panel w12">
-        {tree.nodes.length > 3 ? (
+        {tree.stacks.length > 0 ? (
           <Flame name="zoom" packed={tree} hues="warm" format={duration} />
         ) : (
           <Empty>No thread waited in this range.</Empty>

@@ -5,7 +5,7 @@ import "./style/flame.css";
 import "./style/parts.css";
 import "./style/views.css";
 import { render } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Clock } from "./data/loading";
 import { isBusy, LOCKED_OUT, signIn } from "./data/proxy";
 import { fixedSpan, REFRESH_SECONDS } from "./data/time";
@@ -90,7 +90,7 @@ function App() {
   const view = useView();
   const theme = useTheme();
   const [admitted, setAdmitted] = useState<boolean>();
-  useEffect(() => {
+  useLayoutEffect(() => {
     const check = () => void signIn().then(setAdmitted);
     check();
     addEventListener(LOCKED_OUT, check);

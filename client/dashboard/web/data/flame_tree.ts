@@ -1,10 +1,10 @@
-// A tree of stacks as client/dashboard/flame_tree.h packs it, and the part of it that is drawn.
+// The tree of the stacks that client/dashboard/flame_tree.h packs, and the part that is drawn.
 import { splitPackage } from "./names";
 
 export interface PackedTree {
   names: string[];
-  /** Three numbers for each node in preorder: name, size of its subtree, and weight. */
-  nodes: number[];
+  /** For each: its weight, the frames it shares with the last, how many follow, and their names. */
+  stacks: number[];
 }
 
 /** One drawn box. It stands for the nodes from `first` to `node`, each the child of the last. */
@@ -27,21 +27,59 @@ function mix(hash: number, value: number): number {
 /** Such as "org.apache"; empty in the default package. */
 export const familyOf = (name: string): string => splitPackage(name)[0].split(".", 2).join(".");
 
-export class FlameTree {
-  private readonly nameHashes: number[];
+/** For each node in preorder: its name, the first node past its subtree, and its weight. */
+function unpack({ names: { length: root }, stacks }: PackedTree) {
+  const room = stacks.length + 1;
+  const [names, ends] = [new Int32Array(room), new Int32Array(room)];
+  const weights = new Float64Array(room);
+  names[0] = root;
+  const open = [0];
+  let count = 1;
+  let total = 0;
+  // An open node holds the total of the stacks before it.
+  const closeTo = (depth: number) => {
+    while (open.length > depth) {
+      const node = open.pop() ?? 0;
+      ends[node] = count;
+      weights[node] = total - (weights[node] ?? 0);
+    }
+  };
+  for (let at = 0; at < stacks.length;) {
+    const weight = stacks[at++] ?? 0;
+    closeTo(1 + (stacks[at++] ?? 0));
+    for (let left = stacks[at++] ?? 0; left > 0; left--) {
+      names[count] = stacks[at++] ?? 0;
+      weights[count] = total;
+      open.push(count++);
+    }
+    total += weight;
+  }
+  closeTo(0);
+  return { names, ends, weights };
+}
 
-  constructor(private readonly packed: PackedTree) {
-    this.nameHashes = packed.names.map((name) => {
+export class FlameTree {
+  private readonly names: string[];
+  private readonly nameHashes: number[];
+  private readonly families: string[];
+  private readonly nodes: ReturnType<typeof unpack>;
+
+  constructor(packed: PackedTree) {
+    this.names = [...packed.names, "all"];
+    this.nameHashes = this.names.map((name) => {
       let hash = 1;
       for (let i = 0; i < name.length; i++) hash = mix(hash, name.charCodeAt(i));
       return hash;
     });
+    this.families = this.names.map(familyOf);
+    this.nodes = unpack(packed);
   }
 
-  private nameIndex = (node: number): number => this.packed.nodes[3 * node] ?? 0;
-  private end = (node: number): number => node + (this.packed.nodes[3 * node + 1] ?? 1);
-  name = (node: number): string => this.packed.names[this.nameIndex(node)] ?? "";
-  value = (node: number): number => this.packed.nodes[3 * node + 2] ?? 0;
+  private nameIndex = (node: number): number => this.nodes.names[node] ?? 0;
+  private end = (node: number): number => this.nodes.ends[node] ?? node + 1;
+  private family = (node: number): string => this.families[this.nameIndex(node)] ?? "";
+  name = (node: number): string => this.names[this.nameIndex(node)] ?? "";
+  value = (node: number): number => this.nodes.weights[node] ?? 0;
 
   private *children(node: number): Generator<number> {
     for (let child = node + 1; child < this.end(node); child = this.end(child)) yield child;
@@ -75,7 +113,7 @@ export class FlameTree {
 
   /** Which nodes' names contain the text, and the weight of the stacks that have one. */
   search(text: string): { has: (node: number) => boolean; weight: number } {
-    const found = this.packed.names.map((name) => name.toLowerCase().includes(text.toLowerCase()));
+    const found = this.names.map((name) => name.toLowerCase().includes(text.toLowerCase()));
     const has = (node: number) => node > 0 && found[this.nameIndex(node)] === true;
     let weight = 0;
     for (let node = 1; node < this.end(0); node = has(node) ? this.end(node) : node + 1)
@@ -89,14 +127,14 @@ export class FlameTree {
    */
   boxes(focus: number, narrowest: number, condense: boolean): Box {
     const boxOf = (first: number, parent?: Box): Box => {
-      const family = condense && familyOf(this.name(first));
+      const family = condense && this.family(first);
       let node = first;
       while (
         family &&
         node !== focus &&
         node + 1 < this.end(node) &&
         this.value(node + 1) === this.value(node) &&
-        familyOf(this.name(node + 1)) === family
+        this.family(node + 1) === family
       )
         node++;
       const value = this.value(Math.max(node, focus));

@@ -1,7 +1,7 @@
 // Hooks that keep a panel's data current.
 import type { DescMessage, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, encode, only, send, type Method } from "./proxy";
 import type { Span } from "./time";
 
@@ -35,7 +35,8 @@ export function useLoading<T>(key: string, load: () => Promise<T>): Loading<T> {
   const [state, setState] = useState<{ data?: T; error?: string; question?: string }>({});
   const latest = useRef(load);
   latest.current = load;
-  useEffect(() => {
+  // Before the page is painted, so that the answer is on its way meanwhile.
+  useLayoutEffect(() => {
     let wanted = true;
     if (question) {
       latest.current().then(

@@ -1,7 +1,7 @@
 // A flame graph, root on top. The library draws; zoom and search work on the packed tree, so that
 // the cost of drawing does not grow with the number of stacks.
 import flamegraph from "d3-flame-graph";
-import { select } from "d3-selection";
+import { select, selection } from "d3-selection";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { familyOf, FlameTree, type Box, type PackedTree } from "../data/flame_tree";
 import { splitPackage } from "../data/names";
@@ -14,6 +14,13 @@ import { Theme } from "./theme";
 const ROW = 20;
 const NARROWEST_PIXELS = 2;
 const HUES = { warm: 4, cool: 192 };
+
+// The library animates each box even when told to take no time. That is much of the cost of
+// drawing, and a flicker at each refresh, so a transition is made the selection itself.
+for (const method of ["transition", "duration", "delay", "ease"])
+  (selection.prototype as Record<string, unknown>)[method] = function (this: unknown) {
+    return this;
+  };
 
 interface FlameProps {
   /** The key of its zoom in the view. Search and condensing are under "find" and "frames". */
@@ -74,17 +81,14 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
       .height(ROW * depthOf(root))
       .cellHeight(ROW)
       .inverted(true)
-      .transitionDuration(0)
       .getName(({ data }) => labelOf(data))
       .label(({ data }) => data.name)
       .setColorMapper(({ data }) => colorOf(data));
     element.current.replaceChildren();
-    const drawing = select(element.current).datum(root).call(graph);
-    // The library sets these a frame later, which would flicker at each refresh.
-    drawing.selectAll<Element, { data: Box }>("g").each(function ({ data }) {
-      select(this).select("rect").attr("width", this.getAttribute("width"));
-      select(this).select("div").text(labelOf(data));
-    });
+    select(element.current).datum(root).call(graph);
+    // Labels without room are hidden, but their frames would still be laid out.
+    for (const label of element.current.querySelectorAll<HTMLElement>("foreignObject > div"))
+      if (label.style.display === "none") label.parentElement?.remove();
   }, [root, width, matches, dark, hues, focus]);
 
   const current = flatten(root).find((box) => box.node === (pointed ?? focus)) ?? root;

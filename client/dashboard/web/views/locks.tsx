@@ -36,7 +36,7 @@ function Owners() {
   return (
     <Panel title="Owners" hint="click a frame to see whom it blocked" width={6} from={tree}>
       {(packed) =>
-        packed.nodes.length > 3 ? (
+        packed.stacks.length > 0 ? (
           <Flame name="owners" packed={packed} hues="warm" format={duration} onZoom={onZoom} />
         ) : (
           <Empty>{NO_WAITS}</Empty>
@@ -58,7 +58,7 @@ function Waiters() {
       from={tree}
     >
       {(packed) =>
-        packed.nodes.length > 3 ? (
+        packed.stacks.length > 0 ? (
           <Flame name="waiters" packed={packed} hues="cool" format={duration} />
         ) : (
           <Empty>{NO_WAITS}</Empty>
