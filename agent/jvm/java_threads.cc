@@ -41,7 +41,7 @@ std::string_view JavaThreads::Name(JNIEnv* jni, jthread thread, std::span<char> 
       std::min<size_t>(jni->GetStringLength(name.get()), (buffer.size() - 1) / kMostBytesPerChar);
   buffer[0] = '\0';
   jni->GetStringUTFRegion(name.get(), 0, static_cast<jsize>(length), buffer.data());
-  return Threw(jni) ? "" : buffer.data();
+  return buffer.data();
 }
 
 jint JavaThreads::State(JNIEnv* jni, jthread thread) const {

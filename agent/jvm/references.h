@@ -10,11 +10,19 @@
 
 namespace jvmtap::agent {
 
-// Clears a pending Java exception and says whether there was one.
+// Clears a pending Java exception and says whether there was one. Not for application threads:
+// merely asking makes the JVM deliver a Thread.stop, which this would then swallow.
 inline bool Threw(JNIEnv* jni) {
   if (jni->ExceptionCheck() == JNI_FALSE) return false;
   jni->ExceptionClear();
   return true;
+}
+
+// Null if native memory has run out.
+inline jweak NewWeak(JNIEnv* jni, jobject object) {
+  jweak reference = jni->NewWeakGlobalRef(object);
+  if (reference == nullptr) jni->ExceptionClear();
+  return reference;
 }
 
 inline uint32_t IdentityHash(jvmtiEnv* jvmti, jobject object) {

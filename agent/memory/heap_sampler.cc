@@ -98,9 +98,7 @@ void HeapSampler::Record(JNIEnv* jni, jthread thread, jobject object, jclass typ
     sample.weight = weight;
     // Rounded up, so that it never seems to be from before a collection that it came after.
     sample.born_ms = static_cast<uint32_t>((NowNs() - start_ns_) / kMillisecondNs + 1);
-    const PendingException pending(jni);
-    jweak reference = jni->NewWeakGlobalRef(object);
-    Threw(jni);
+    jweak reference = NewWeak(jni, object);
     sample.object = reference;
     if (reference != nullptr) return;
     break;

@@ -6,7 +6,6 @@ namespace jvmtap::agent {
 
 void EventRecorder::Locate(JNIEnv* jni, jthread current, SingleEvent& event) {
   if (current == nullptr) return;
-  const PendingException pending(jni);
   const Party party = waits_.Identify(jni, current);
   event.thread = party.thread;
   event.thread_name = party.name;

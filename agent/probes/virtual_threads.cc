@@ -34,7 +34,6 @@ void VirtualThreads::Enter(JNIEnv* jni, size_t place, jthread thread) {
     entry.held[i].store(hash, std::memory_order_relaxed);
   }
   jni->SetObjectArrayElement(objects_, static_cast<jsize>(place), thread);
-  Threw(jni);
   entry.id.store(threads_.Id(jni, thread), std::memory_order_release);
 }
 
@@ -43,9 +42,8 @@ void VirtualThreads::Leave(JNIEnv* jni, size_t place, jthread thread) {
   // Two threads may have raced for the place, leaving one's id and the other's object.
   const Local<> there(jni, jni->GetObjectArrayElement(objects_, static_cast<jsize>(place)));
   places_[place].id.compare_exchange_strong(id, 0);
-  if (Threw(jni) || jni->IsSameObject(there.get(), thread) == JNI_FALSE) return;
+  if (jni->IsSameObject(there.get(), thread) == JNI_FALSE) return;
   jni->SetObjectArrayElement(objects_, static_cast<jsize>(place), nullptr);
-  Threw(jni);
 }
 
 template <typename Matches>
@@ -54,7 +52,7 @@ jthread VirtualThreads::Find(JNIEnv* jni, Matches matches) const {
     const int64_t id = places_[place].id.load(std::memory_order_acquire);
     if (id == 0 || !matches(id, places_[place])) continue;
     jthread thread = jni->GetObjectArrayElement(objects_, static_cast<jsize>(place));
-    if (!Threw(jni) && thread != nullptr && threads_.Id(jni, thread) == id) return thread;
+    if (thread != nullptr && threads_.Id(jni, thread) == id) return thread;
   }
   return nullptr;
 }

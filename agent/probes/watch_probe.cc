@@ -52,7 +52,6 @@ void WatchProbe::OnBreakpoint(JNIEnv* jni, jthread thread) {
 
 void WatchProbe::OnFramePop(JNIEnv* jni, jthread thread, jmethodID method) {
   const int64_t end_ns = NowNs();
-  const PendingException pending(jni);
   Call* call = Find(KeyOf(jni, thread));
   if (call == nullptr) return;
   int64_t start_ns = call->start_ns;
