@@ -21,12 +21,14 @@ class Landmarks {
   uintptr_t heap_end() const { return heap_end_; }
 
   // Whether the calling thread may enter the JVM. The JVM itself calls into native libraries, and
-  // so do compiled code and critical downcalls, without leaving their own state.
-  bool InNativeCode(JNIEnv* jni) const;
+  // so do compiled code and critical downcalls, without leaving their own state. Nor may a thread
+  // in a JNI critical region, for which the collector may be waiting.
+  bool MayEnter(JNIEnv* jni) const;
 
  private:
   JavaThreadLayout threads_;
   uintptr_t thread_state_;
+  std::optional<uintptr_t> critical_depth_;
   uintptr_t heap_start_;
   uintptr_t heap_end_;
 };

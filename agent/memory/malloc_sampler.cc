@@ -144,7 +144,7 @@ uint32_t MallocSampler::JavaStack() {
   if (getpid() != pid_ || !hooks_.IsLoaderAtRest()) return 0;
   JNIEnv* jni = nullptr;
   if (vm_->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK ||
-      !landmarks_.get()->InNativeCode(jni))
+      !landmarks_.get()->MayEnter(jni))
     return 0;
   Local<jthread> thread(jni);
   return jvmti_->GetCurrentThread(thread.out()) == JVMTI_ERROR_NONE && thread
