@@ -5,7 +5,6 @@
 namespace jvmtap::daemon {
 namespace {
 
-constexpr size_t kMaxNumbers = 2048;
 constexpr size_t kMaxOwn = 256;
 
 }  // namespace
@@ -15,16 +14,37 @@ const v1::Counter* CounterReadings::Find(const std::string& name) const {
   return found != counters.end() && found->name() == name ? &*found : nullptr;
 }
 
+void CounterHistory::SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counters,
+                                 std::string_view region) {
+  perf_data_ = std::move(counters);
+  region_ = region;
+  ForgetLayout();
+}
+
+bool CounterHistory::RefreshPerfData(std::string_view region) {
+  return perf_data_.ok() && !region_.empty() && RefreshNumbers(region, region_, *perf_data_);
+}
+
 void CounterHistory::SetOwn(const std::string& name, std::optional<int64_t> value,
                             v1::Variability variability) {
-  if (!value) {
-    own_.erase(name);
-  } else if (own_.size() < kMaxOwn || own_.contains(name)) {
-    const v1::CounterUnit unit = name.ends_with("_bytes") ? v1::COUNTER_UNIT_BYTES
-                                 : name.ends_with("_ns")  ? v1::COUNTER_UNIT_NANOSECONDS
-                                                          : v1::COUNTER_UNIT_NONE;
-    own_[name] = {"jvmtap." + name, *value, unit, variability};
+  const auto known = own_.find(name);
+  if (value && known != own_.end() && known->second.variability == variability &&
+      variability != v1::VARIABILITY_CONSTANT) {
+    known->second.value = *value;
+    return;
   }
+  if (known == own_.end() && (!value || own_.size() >= kMaxOwn)) return;
+  ForgetLayout();
+  if (!value) return own_.erase(known);
+  const v1::CounterUnit unit = name.ends_with("_bytes") ? v1::COUNTER_UNIT_BYTES
+                               : name.ends_with("_ns")  ? v1::COUNTER_UNIT_NANOSECONDS
+                                                        : v1::COUNTER_UNIT_NONE;
+  own_[name] = {"jvmtap." + name, *value, unit, variability};
+}
+
+void CounterHistory::ForgetLayout() {
+  placed_.clear();
+  state_.reset();
 }
 
 void CounterHistory::ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) const {
@@ -32,20 +52,23 @@ void CounterHistory::ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) 
   for (const auto& [name, counter] : own_) visit(counter);
 }
 
-void CounterHistory::Record(int64_t now_ns) {
-  Advance(now_ns);
-  CounterReading& reading = newest_;
-  reading.time_ns = now_ns;
-  reading.numbers.assign(places_.size(), kAbsent);
+void CounterHistory::PlaceNumbers() {
+  state_.reset();
   ForEach([&](const PerfCounter& counter) {
     const auto* number = std::get_if<int64_t>(&counter.value);
     if (number == nullptr || counter.variability == v1::VARIABILITY_CONSTANT) return;
     if (places_.size() == kMaxNumbers && !places_.contains(counter.name)) return;
-    const size_t place = places_.try_emplace(counter.name, places_.size()).first->second;
-    reading.numbers.resize(places_.size(), kAbsent);
-    reading.numbers[place] = *number;
+    placed_.emplace_back(number, places_.try_emplace(counter.name, places_.size()).first->second);
   });
-  static_cast<CounterReading&>(At(now_ns)) = reading;
+}
+
+void CounterHistory::Record(int64_t now_ns) {
+  Advance(now_ns);
+  if (placed_.empty()) PlaceNumbers();
+  newest_.time_ns = now_ns;
+  newest_.numbers.assign(places_.size(), kAbsent);
+  for (const auto& [number, place] : placed_) newest_.numbers[place] = *number;
+  static_cast<CounterReading&>(At(now_ns)) = newest_;
 }
 
 CounterReading CounterHistory::ReadingAt(int64_t time_ns) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "daemon/counters/perf_data.h"
@@ -49,9 +50,11 @@ class CounterHistory final : public Timeline<CounterReading> {
  public:
   explicit CounterHistory(int64_t start_ns) : Timeline(start_ns, 256) {}
 
-  void SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counters) {
-    perf_data_ = std::move(counters);
-  }
+  // `region` is what they were parsed from.
+  void SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counters, std::string_view region = {});
+  // Takes in a region that differs from the last one only in its numbers, as most do. Any other
+  // must go to SetPerfData.
+  bool RefreshPerfData(std::string_view region);
   // One of jvmtap's own, by its name after "jvmtap.", whose ending gives its unit. With no value
   // it ceases to exist.
   void SetOwn(const std::string& name, std::optional<int64_t> value,
@@ -70,19 +73,28 @@ class CounterHistory final : public Timeline<CounterReading> {
 
  private:
   static constexpr int64_t kAbsent = INT64_MIN;
+  static constexpr size_t kMaxNumbers = 2048;
 
   Row Encode(const CounterReading& reading) override;
   CounterReading Decode(const Row& row) const override;
   void ForEach(absl::FunctionRef<void(const PerfCounter&)> visit) const;
+  // The counters, or anything about them but the numbers that have a history, have changed.
+  void ForgetLayout();
+  void PlaceNumbers();
   // The last at or before a time, if there is one.
   CounterReading ReadingAt(int64_t time_ns) const;
   std::optional<int64_t> NumberIn(const CounterReading& reading, const std::string& name) const;
 
   absl::StatusOr<std::vector<PerfCounter>> perf_data_ =
       absl::UnavailableError("none has arrived yet");
-  std::map<std::string, PerfCounter> own_;
+  std::string region_;
+  absl::node_hash_map<std::string, PerfCounter> own_;
   absl::flat_hash_map<std::string, size_t> places_;
   CounterReading newest_;
+  // Each number that has a history, and its place. Empty until the next Record if it is not known.
+  std::vector<std::pair<const int64_t*, size_t>> placed_;
+  // What State gave, while that holds.
+  std::optional<Row> state_;
 };
 
 }  // namespace jvmtap::daemon

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -36,7 +37,7 @@ constexpr size_t kEntryHeaderBytes = 20;
 template <typename T>
 T Read(std::string_view bytes, size_t offset, std::endian order) {
   std::array<char, sizeof(T)> raw{};
-  bytes.copy(raw.data(), raw.size(), offset);
+  std::memcpy(raw.data(), &bytes[offset], raw.size());
   if (order != std::endian::native) std::ranges::reverse(raw);
   return std::bit_cast<T>(raw);
 }
@@ -45,8 +46,13 @@ std::string UpToNul(std::string_view bytes) {
   return std::string(bytes.substr(0, bytes.find('\0')));
 }
 
-// Removes one entry from the front of `rest`.
-std::optional<PerfCounter> TakeEntry(std::string_view& rest, std::endian order) {
+std::endian OrderOf(std::string_view region) {
+  return region[kByteOrder] == 0 ? std::endian::big : std::endian::little;
+}
+
+// Removes one entry from the front of `rest`, which is the end of `region`.
+std::optional<PerfCounter> TakeEntry(std::string_view region, std::string_view& rest) {
+  const std::endian order = OrderOf(region);
   if (rest.size() < kEntryHeaderBytes) return std::nullopt;
   const size_t length = Read<uint32_t>(rest, kEntryLength, order);
   const size_t name = Read<uint32_t>(rest, kNameOffset, order);
@@ -60,6 +66,7 @@ std::optional<PerfCounter> TakeEntry(std::string_view& rest, std::endian order) 
   PerfCounter counter{UpToNul(rest.substr(name, data - name)), {}};
   if (is_number) {
     counter.value = Read<int64_t>(rest, data, order);
+    counter.offset = region.size() - rest.size() + data;
   } else {
     counter.value = UpToNul(rest.substr(data, items));
   }
@@ -115,13 +122,13 @@ absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, 
     return absl::DataLossError(
         absl::StrCat("the perf data is of version ", int{region[kMajorVersion]}, ", not 2"));
   }
-  const std::endian order = region[kByteOrder] == 0 ? std::endian::big : std::endian::little;
+  const std::endian order = OrderOf(region);
   const auto count = Read<uint32_t>(region, kEntryCount, order);
   std::string_view rest =
       region.substr(std::min<size_t>(region.size(), Read<uint32_t>(region, kFirstEntry, order)));
   std::vector<PerfCounter> counters;
   while (counters.size() < count) {
-    std::optional<PerfCounter> counter = TakeEntry(rest, order);
+    std::optional<PerfCounter> counter = TakeEntry(region, rest);
     if (!counter) {
       // The JVM counts an entry before it has written it.
       if (counters.size() + 1 == count) break;
@@ -138,8 +145,19 @@ absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, 
   add("overflow", Read<int32_t>(region, kOverflow, order));
   add("size", static_cast<int64_t>(capacity));
   add("timestamp", Read<int64_t>(region, kTimestamp, order));
+  counters.back().offset = kTimestamp;
   add("used", Read<int32_t>(region, kUsed, order));
   return counters;
+}
+
+bool RefreshNumbers(std::string_view region, std::string& parsed, std::vector<PerfCounter>& counters) {
+  if (region.size() != parsed.size()) return false;
+  for (PerfCounter& counter : counters) {
+    if (counter.offset == 0 || counter.variability == v1::VARIABILITY_CONSTANT) continue;
+    std::memcpy(&parsed[counter.offset], &region[counter.offset], sizeof(int64_t));
+    counter.value = Read<int64_t>(region, counter.offset, OrderOf(region));
+  }
+  return region == parsed;
 }
 
 }  // namespace jvmtap::daemon

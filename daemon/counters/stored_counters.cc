@@ -18,6 +18,8 @@ CounterReading CounterHistory::Decode(const Row& row) const {
 }
 
 Row CounterHistory::State() {
+  // With no places left, the state also has numbers that vary.
+  if (state_ && places_.size() < kMaxNumbers && !placed_.empty()) return *state_;
   store::v1::Counters state;
   for (size_t i = 0; i < places_.size(); ++i) state.add_places();
   for (const auto& [name, place] : places_) state.set_places(static_cast<int>(place), name);
@@ -30,7 +32,7 @@ Row CounterHistory::State() {
     stored.set_number(places_.contains(counter.name) ? 0 : std::get<int64_t>(counter.value));
   });
   state.set_no_perf_data(std::string(perf_data_.status().message()));
-  return ToRow(state);
+  return state_.emplace(ToRow(state));
 }
 
 void CounterHistory::Restore(const Row& state) {
@@ -50,7 +52,7 @@ void CounterHistory::Restore(const Row& state) {
     restored = {counter.name(), *number, counter.unit(), counter.variability()};
     if (counter.has_text()) restored.value = counter.text();
   }
-  perf_data_ = std::move(perf_data);
+  SetPerfData(std::move(perf_data));
   if (!stored.no_perf_data().empty()) perf_data_ = absl::UnavailableError(stored.no_perf_data());
 }
 

@@ -29,6 +29,10 @@ class AgentStream {
 
   // Null until the first frame.
   const Jvm* jvm() const { return jvm_.get(); }
+  // What the agent's definitions count towards their limits.
+  size_t defined_bytes() const { return symbols_.defined_bytes(); }
+  // Frees what the largest frame so far has left allocated.
+  void ReleaseFrame() { wire::v1::AgentFrame().Swap(&frame_); }
 
  private:
   absl::Status Greet();

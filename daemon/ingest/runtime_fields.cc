@@ -19,6 +19,7 @@ constexpr size_t kLongestLine = 16 << 10;
 }  // namespace
 
 void ApplyPerfData(std::string_view region, size_t capacity, bool mask_secrets, Jvm& jvm) {
+  if (jvm.counters.RefreshPerfData(region)) return;
   absl::StatusOr<std::vector<PerfCounter>> counters = ParsePerfData(region, capacity);
   if (counters.ok()) {
     if (mask_secrets) MaskSecrets(*counters);
@@ -27,7 +28,7 @@ void ApplyPerfData(std::string_view region, size_t capacity, bool mask_secrets, 
       if (auto* text = std::get_if<std::string>(&counter.value)) *text = ToUtf8(*text);
     }
   }
-  jvm.counters.SetPerfData(std::move(counters));
+  jvm.counters.SetPerfData(std::move(counters), region);
 }
 
 void RuntimeFields::Apply(const wire::v1::AgentFrame& frame, Jvm& jvm) {

@@ -12,21 +12,20 @@ constexpr size_t kGenerations = 3;
 constexpr size_t kMaxGenerationBytes = 32 << 20;
 constexpr size_t kBytesPerDefinition = 24;
 
-uint32_t GenerationNumber(uint32_t id) { return id >> wire::v1::LIMIT_ID_INDEX_BITS; }
-
 }  // namespace
 
 SymbolTable::Generation& SymbolTable::GenerationOf(uint32_t id) {
   for (Generation& generation : generations_) {
     if (generation.number == GenerationNumber(id)) return generation;
   }
-  if (generations_.size() == kGenerations) {
-    absl::erase_if(symbols_, [&](const auto& symbol) {
-      return GenerationNumber(symbol.first) == generations_.front().number;
-    });
-    generations_.pop_front();
-  }
-  return generations_.emplace_back(Generation{GenerationNumber(id), 0});
+  if (generations_.size() == kGenerations) generations_.erase(generations_.begin());
+  return generations_.emplace_back(Generation{GenerationNumber(id)});
+}
+
+size_t SymbolTable::defined_bytes() const {
+  size_t bytes = 0;
+  for (const Generation& generation : generations_) bytes += generation.bytes;
+  return bytes;
 }
 
 SymbolTable::Symbol SymbolTable::Resolve(const wire::v1::Definition& definition,
@@ -89,7 +88,7 @@ absl::Status SymbolTable::Define(const wire::v1::Definition& definition) {
   bool valid = true;
   Symbol symbol = Resolve(definition, valid);
   if (!valid) return refuse("refers to an unknown id");
-  symbols_[definition.id()] = std::move(symbol);
+  generation.symbols[definition.id()] = std::move(symbol);
   return absl::OkStatus();
 }
 

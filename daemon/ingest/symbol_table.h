@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
@@ -22,11 +22,16 @@ class SymbolTable {
   template <typename T>
   const Interned<T>& Find(uint32_t id) const {
     static const Interned<T> kUnknown;
-    const auto found = symbols_.find(id);
-    const auto* symbol =
-        found == symbols_.end() ? nullptr : std::get_if<Interned<T>>(&found->second);
-    return symbol != nullptr ? *symbol : kUnknown;
+    for (const Generation& generation : generations_) {
+      if (generation.number != GenerationNumber(id)) continue;
+      const auto found = generation.symbols.find(id);
+      if (found == generation.symbols.end()) break;
+      if (const auto* symbol = std::get_if<Interned<T>>(&found->second)) return *symbol;
+    }
+    return kUnknown;
   }
+  // What the definitions that are kept count towards their limits.
+  size_t defined_bytes() const;
 
  private:
   using Symbol =
@@ -34,15 +39,17 @@ class SymbolTable {
                    Interned<Stack>, Interned<LockClass>, Interned<ThreadName>>;
   struct Generation {
     uint32_t number;
-    size_t bytes;
+    size_t bytes = 0;
+    absl::flat_hash_map<uint32_t, Symbol> symbols = {};
   };
 
+  static uint32_t GenerationNumber(uint32_t id) { return id >> wire::v1::LIMIT_ID_INDEX_BITS; }
   Generation& GenerationOf(uint32_t id);
   // Sets `valid` to false if the definition refers to nothing.
   Symbol Resolve(const wire::v1::Definition& definition, bool& valid) const;
 
-  absl::flat_hash_map<uint32_t, Symbol> symbols_;
-  std::deque<Generation> generations_;
+  // Oldest first.
+  std::vector<Generation> generations_;
 };
 
 }  // namespace jvmtap::daemon
