@@ -150,7 +150,8 @@ absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, 
   return counters;
 }
 
-bool RefreshNumbers(std::string_view region, std::string& parsed, std::vector<PerfCounter>& counters) {
+bool RefreshNumbers(std::string_view region, std::string& parsed,
+                    std::vector<PerfCounter>& counters) {
   if (region.size() != parsed.size()) return false;
   for (PerfCounter& counter : counters) {
     if (counter.offset == 0 || counter.variability == v1::VARIABILITY_CONSTANT) continue;

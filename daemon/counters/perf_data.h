@@ -32,8 +32,9 @@ std::string CollectorOf(const std::vector<PerfCounter>& counters);
 // The counters in the JVM's order, then those that jcmd derives from the header; or an error that
 // says what is wrong. `region` is at least the used part of `capacity` bytes.
 absl::StatusOr<std::vector<PerfCounter>> ParsePerfData(std::string_view region, size_t capacity);
-// Gives the variable numbers of `region` to `counters` and to `parsed`, the region that those came from. If
-// anything else differs it returns false, and `region` must be parsed.
-bool RefreshNumbers(std::string_view region, std::string& parsed, std::vector<PerfCounter>& counters);
+// Gives the variable numbers of `region` to `counters` and to `parsed`, the region that those came
+// from. If anything else differs it returns false, and `region` must be parsed.
+bool RefreshNumbers(std::string_view region, std::string& parsed,
+                    std::vector<PerfCounter>& counters);
 
 }  // namespace jvmtap::daemon

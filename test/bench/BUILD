@@ -1,14 +1,44 @@
 cc_library(
     name = "measure",
     testonly = True,
-    srcs = ["measure.cc"],
-    hdrs = ["measure.h"],
+    srcs = [
+        "measure.cc",
+        "tape.cc",
+    ],
+    hdrs = [
+        "measure.h",
+        "tape.h",
+    ],
     copts = ["-O0"],
     tags = ["manual"],
-    deps = ["//test/rig"],
+    deps = [
+        "//proto:wire",
+        "//test/rig",
+        "@system//:re2",
+    ],
 )
 
+cc_library(
+    name = "busy_history",
+    testonly = True,
+    srcs = ["busy_history.cc"],
+    hdrs = ["busy_history.h"],
+    copts = ["-O1"],
+    tags = ["manual"],
+    deps = [
+        ":measure",
+        "//test/history:simulated_daemon",
+    ],
+)
+
+DEPS = {
+    "dashboard_cost.cc": [":busy_history"],
+    "history_cost.cc": [":busy_history"],
+}
+
 DATA = {
+    "scrape_cost.cc": ["java/ClientJava.java"],
+    "service_cost.cc": glob(["java/*.java"]),
     "memory_cost.cc": ["//test/e2e/memory:libleaks.so"],
     "dashboard_cost.cc": [
         "//client/dashboard:node.sh",
@@ -23,14 +53,15 @@ DATA = {
     name = source[:-len(".cc")],
     testonly = True,
     srcs = [source],
+    # What they measure is in other programs and libraries.
+    copts = ["-O0"],
     data = DATA.get(source, []),
     tags = ["manual"],
     deps = [
         ":measure",
         "//proto:api",
         "//proto:wire",
-        "//test/history:simulated_daemon",
         "@system//:absl",
         "@system//:re2",
-    ],
+    ] + DEPS.get(source, []),
 ) for source in glob(["*_cost.cc"])]

@@ -1,122 +1,214 @@
-// A simulated week of a busy JVM in a real history: its size on disk, and how long queries take.
-#include <chrono>
-#include <cstdio>
-#include <random>
+// Times every call of the API, the commands and the scrape against a real daemon: on a history of
+// 100 minutes, on one of a week, and on a real JVM for those that need its agent.
+#include <google/protobuf/text_format.h>
 
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "proto/services.h"
+#include "test/bench/busy_history.h"
 #include "test/bench/measure.h"
-#include "test/history/simulated_daemon.h"
-#include "test/rig/process.h"
 
-namespace jvmtap::daemon {
+namespace jvmtap::rig {
 namespace {
 
-constexpr int64_t kHour = 3600;
-constexpr int64_t kWeek = 168 * kHour;
-constexpr int kThreads = 200;
-constexpr int kStacks = 300;
+constexpr int kRounds = 7;
+constexpr int64_t kWeek = int64_t{168} * 3600;
 
-std::vector<std::string> MakeStacks(std::mt19937_64& random) {
-  std::vector<std::string> stacks(kStacks);
-  for (std::string& stack : stacks) {
-    for (int depth = 0; depth < 60; ++depth)
-      absl::StrAppend(&stack, depth == 0 ? "" : " ", "com/example/shop/Layer", depth, ".method",
-                      random() % (depth < 20 ? 50 : 2));
-  }
-  return stacks;
+// A call's name and its request in text format, or the words of a command. $RANGE stands for the
+// range of time, and $N for the number of the round.
+using Probes = std::initializer_list<const char*>;
+
+const Probes kReads = {"QueryLocks group_by: LOCK_KEY_LOCK_CLASS $RANGE",
+                       "QueryLocks group_by: LOCK_KEY_WAITER_STACK $RANGE",
+                       "QueryLocks group_by: LOCK_KEY_OWNER_STACK $RANGE",
+                       "StreamLocks query { group_by: LOCK_KEY_WAITER_STACK $RANGE }",
+                       "GetGc $RANGE",
+                       "GetSafepoints $RANGE",
+                       "GetCounters $RANGE",
+                       "GetSeries globs: 'sun.gc.*.used' $RANGE",
+                       "GetMemory $RANGE",
+                       "DiffMemory $RANGE",
+                       "Diagnose $RANGE",
+                       "ExportBundle $RANGE",
+                       "ListDiagnoses",
+                       "ListJvms",
+                       "GetStatus",
+                       "ListThreads",
+                       "ListDeadlocks",
+                       "ListBaselines",
+                       "ListEventKinds",
+                       "jvmtap locks $RANGE",
+                       "jvmtap locks --by waiter-stack --format folded $RANGE",
+                       "jvmtap gc $RANGE",
+                       "jvmtap safepoints $RANGE",
+                       "jvmtap counters $RANGE",
+                       "jvmtap memory $RANGE",
+                       "jvmtap memory diff $RANGE",
+                       "jvmtap diagnose $RANGE",
+                       "jvmtap export --output - $RANGE",
+                       "jvmtap top --once",
+                       "jvmtap ps",
+                       "jvmtap status",
+                       "jvmtap stat -gc",
+                       "jvmtap threads",
+                       "jvmtap deadlocks",
+                       "jvmtap events list",
+                       "/metrics"};
+
+const Probes kWithAgent = {"ResetAgent statistics: true",
+                           "SetGcDetail duration { seconds: 1 }",
+                           "RefreshThreads",
+                           "RefreshMemory",
+                           "CreateBaseline label: 'call$N'",
+                           "GetBaseline label: 'call$N'",
+                           "DeleteBaseline label: 'call$N'",
+                           "ImportBaseline label: 'file$N' text: '$NMT'",
+                           "SampleAllocations duration { seconds: 1 }",
+                           "GetAllocations",
+                           "SetEventDefaults enable: 'lock-wait'",
+                           "Subscribe kinds: 'lock-wait'",
+                           "Watch jvms {}",
+                           "jvmtap memory --refresh",
+                           "jvmtap memory baseline command$N",
+                           "jvmtap memory show command$N",
+                           "jvmtap memory list",
+                           "jvmtap memory delete command$N",
+                           "jvmtap events enable lock-wait"};
+
+// An endless stream is timed until its first reply.
+double CallMs(const Client& client, const std::string& probe) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(probe, absl::MaxSplits(' ', 1));
+  const auto* method =
+      *std::ranges::find(ApiMethods(), parts.first, &google::protobuf::MethodDescriptor::name);
+  const auto request = NewMessage(method->input_type());
+  const auto reply = NewMessage(method->output_type());
+  if (!google::protobuf::TextFormat::ParseFromString(parts.second, request.get()))
+    throw std::runtime_error("not a request: " + probe);
+  const bool ends = parts.first != "Watch" && parts.first != "Subscribe";
+  return ElapsedMs([&] {
+    const absl::Status status = method->server_streaming()
+                                    ? client.Stream(*request, *reply, [&] { return ends; })
+                                    : client.Call(*request, *reply);
+    if (!status.ok()) throw std::runtime_error(probe + ": " + status.ToString());
+  });
 }
 
-template <typename Reply, typename Request>
-void TimeQuery(const SimulatedDaemon& daemon, const char* name, const Request& request) {
-  std::printf("| %s |", name);
-  for (const int64_t length : {int64_t{300}, kHour, kWeek}) {
-    std::vector<double> ms;
-    // At each alignment, since that decides how many rows are read.
-    for (int i = 0; i < 9; ++i) {
-      const auto start = std::chrono::steady_clock::now();
-      daemon.Ask<Reply>(request, kWeek - length + int64_t{i} * 17, kWeek - int64_t{i} * 5);
-      ms.push_back(
-          std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-              .count());
+// A range's ends move with the round, since their alignment decides how many rows are read.
+std::string Time(Rig& rig, const std::string& probe, int64_t seconds, const std::string& nmt = "") {
+  const bool is_command = probe.starts_with("jvmtap ");
+  const Client client(rig.dir() + "/api.sock", kPatience);
+  CallMs(client, "ListJvms");
+  std::vector<double> times;
+  // What takes seconds varies little, and is not repeated.
+  for (int64_t round = 0; round < kRounds && (round == 0 || times[0] < 1000); ++round) {
+    const int64_t now = absl::ToUnixSeconds(absl::Now());
+    const int64_t since = seconds - 17 * round;
+    const int64_t until = 5 * round;
+    const std::string range =
+        is_command ? absl::StrFormat("--since %ds --until %ds", since, until + 1)
+                   : absl::StrFormat("range { since { seconds: %d } until { seconds: %d } }",
+                                     now - since, now - until);
+    const std::string text =
+        absl::StrReplaceAll(probe, {{"$RANGE", range}, {"$NMT", nmt}, {"$N", absl::StrCat(round)}});
+    if (is_command) {
+      const Words words = absl::StrSplit(text.substr(text.find(' ') + 1), ' ');
+      times.push_back(
+          CommandMs(Join({Installed("bin/jvmtap"), "--dir", rig.dir(), "--timeout", "1m"}, words)));
+    } else if (probe == "/metrics") {
+      // So that each has a new second to take in.
+      absl::SleepFor(absl::Seconds(1));
+      times.push_back(ScrapeOf(HttpPortOf(rig)).ms);
+    } else {
+      times.push_back(CallMs(client, text));
     }
-    std::ranges::sort(ms);
-    std::printf(" %.1f (%.1f) |", ms[4], ms[8]);
   }
-  std::printf("\n");
+  return absl::StrFormat("%.1f (%.1f)", Median(times), std::ranges::max(times));
+}
+
+std::string TitleOf(const std::string& probe) {
+  return absl::StrCat(
+      "`",
+      absl::StrReplaceAll(probe,
+                          {{" $RANGE", ""}, {" text: '$NMT'", ""}, {"$N", ""}, {"LOCK_KEY_", ""}}),
+      "`");
+}
+
+// A daemon that serves a history, whose JVM runs on.
+struct Served {
+  Served(BusyHistory& history, int64_t seconds)
+      : rig({"--data-dir", history.dir(), "--http", "127.0.0.1:0"}),
+        start_ms(absl::ToDoubleMilliseconds(absl::Now() - started)),
+        jvm(history.Resume(rig)) {
+    rig.Settled();
+    const int64_t waits = rig.Call<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count();
+    if (waits < seconds * BusyHistory::kWaitsPerSecond)
+      throw std::runtime_error(absl::StrCat("the history has only ", waits, " waits"));
+    absl::PrintF("%d waits take at most %d MB on disk, and a daemon starts on them in %.0f ms.\n",
+                 waits, history.peak_bytes() >> 20, start_ms);
+  }
+
+  const absl::Time started = absl::Now();
+  Rig rig;
+  const double start_ms;
+  std::jthread jvm;
+};
+
+void TimeReads(const Jdk& jdk) {
+  const Tape tape = RecordBusyAgent(jdk);
+  BusyHistory short_history(tape, kWeek / 100);
+  BusyHistory long_history(tape, kWeek);
+  Served small(short_history, kWeek / 100);
+  Served large(long_history, kWeek);
+  PrintHeadings({"Median ms (slowest)", "All of 100 minutes", "All of a week", "Its last hour",
+                 "Its last 5 minutes"});
+  for (const std::string probe : kReads) {
+    const bool has_range = probe.find("$RANGE") != std::string::npos;
+    PrintCells({TitleOf(probe), Time(small.rig, probe, kWeek / 100), Time(large.rig, probe, kWeek),
+                has_range ? Time(large.rig, probe, 3600) : "",
+                has_range ? Time(large.rig, probe, 300) : ""});
+  }
+}
+
+void TimeWithAgent(const Jdk& jdk) {
+  Rig rig({"--max-pauses-per-minute", "1000"});
+  const auto jvm = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Crowd", "200", "300", "4"});
+  jvm->Say("steady 2000");
+  rig.Settled();
+  const std::string nmt = absl::StrReplaceAll(
+      OutputOf({jdk.Tool("jcmd"), absl::StrCat(jvm->pid()), "VM.native_memory"}), {{"\n", "\\n"}});
+  PrintHeadings({"With a real JVM", "Median ms (slowest)"});
+  for (const std::string probe : kWithAgent) PrintCells({TitleOf(probe), Time(rig, probe, 0, nmt)});
+
+  std::vector<double> times;
+  for (int round = 0; round < kRounds; ++round) {
+    Process bare({jdk.Tool("java"), "-cp", WorkloadClassPath(), "Idle"});
+    bare.Await("ready");
+    times.push_back(CommandMs(
+        {Installed("bin/jvmtap"), "--dir", rig.dir(), "attach", absl::StrCat(bare.pid())}));
+  }
+  PrintCells(
+      {"`jvmtap attach`", absl::StrFormat("%.1f (%.1f)", Median(times), std::ranges::max(times))});
 }
 
 void Run() {
-  const rig::ScratchDirectory dir;
-  std::optional<SimulatedDaemon> daemon(HistoryOptions{dir.path()});
-  std::optional<ScriptedAgent> agent(std::in_place, daemon->registry);
-  std::mt19937_64 random(1);
-  const std::vector<std::string> stacks = MakeStacks(random);
-  // A few stacks have most of the waits.
-  const auto some_stack = [&] { return random() % (1 + random() % (1 + random() % kStacks)); };
-  int64_t most_bytes = 0;
-  int64_t waits = 0;
-  const auto start = std::chrono::steady_clock::now();
-  for (int64_t second = 0; second < kWeek; ++second) {
-    // Until the last two hours, every eighth second has the load of eight. What is kept of that
-    // time is coarser than that, so it comes out the same.
-    const int seconds = second >= kWeek - 2 * kHour ? 1 : second % 8 == 7 ? 8 : 0;
-    if (seconds == 0) continue;
-    for (int i = 0; i < 100 * seconds; ++i, ++waits) {
-      const size_t stack = some_stack();
-      const ScriptedWait wait{static_cast<int64_t>(1 + random() % kThreads), second * kSecondNs + i,
-                              int64_t{10'000} << random() % 12, stacks[stack],
-                              static_cast<uint32_t>(1 + stack % 20)};
-      if (i % 5 == 0)
-        agent->Sample({wait}, wire::v1::HOLDING_OWNED,
-                      1 + static_cast<int64_t>(random() % kThreads), stacks[some_stack()],
-                      20 * kMs);
-      agent->Ended(wait);
-    }
-    for (int i = 0; i < 2 * seconds; ++i)
-      agent->YoungPause(second * kSecondNs + (1 + i) * kMs,
-                        2000 + static_cast<int64_t>(random() % 30'000));
-    for (int i = 0; i < 230; ++i)
-      agent->Gauge(
-          absl::StrCat("counter", i),
-          i % 2 == 0 ? int64_t{i} << 20 : second * i + static_cast<int64_t>(random() % 100'000));
-    daemon->now_ns += (seconds - 1) * kSecondNs;
-    daemon->Pass(*agent, second);
-    most_bytes = std::max(most_bytes, BytesIn(dir.path()));
+  std::set<std::string> probed;
+  for (const Probes& probes : {kReads, kWithAgent}) {
+    for (const std::string probe : probes) probed.insert(probe.substr(0, probe.find(' ')));
   }
-  std::printf("A week of %lld waits took %.0f s, and at most %.0f MB on disk. Fault: '%s'\n",
-              static_cast<long long>(waits),
-              std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-              static_cast<double>(most_bytes) / (1 << 20), daemon->history->fault().c_str());
-  agent.reset();
-  daemon.reset();
-  const auto restart = std::chrono::steady_clock::now();
-  daemon.emplace(HistoryOptions{dir.path()});
-  const double restart_seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - restart).count();
-  std::printf("A restart took %.2f s, and then had %lld waits\n\n", restart_seconds,
-              static_cast<long long>(
-                  daemon->Ask<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count()));
-
-  std::printf(
-      "| Query, median (slowest) in ms | 5 minutes | An hour | The week |\n|---|---|---|---|\n");
-  for (const auto& [name, key] : {std::pair("Locks by class", v1::LOCK_KEY_LOCK_CLASS),
-                                  {"Locks by waiter stack", v1::LOCK_KEY_WAITER_STACK},
-                                  {"Locks by owner stack", v1::LOCK_KEY_OWNER_STACK}}) {
-    v1::QueryLocksRequest locks;
-    locks.add_group_by(key);
-    TimeQuery<v1::QueryLocksResponse>(*daemon, name, locks);
+  for (const auto* method : ApiMethods()) {
+    if (!probed.contains(method->name())) absl::PrintF("%s is not timed.\n", method->name());
   }
-  TimeQuery<v1::GetGcResponse>(*daemon, "GC, with 1,000 pauses", v1::GetGcRequest());
-  TimeQuery<v1::GetSafepointsResponse>(*daemon, "Safepoints", v1::GetSafepointsRequest());
-  v1::GetCountersRequest counters;
-  counters.add_globs("*");
-  TimeQuery<v1::GetCountersResponse>(*daemon, "Counters", counters);
-  v1::GetSeriesRequest series;
-  series.add_globs("jvmtap.counter1?");
-  TimeQuery<v1::GetSeriesResponse>(*daemon, "Ten series of 300 points", series);
-  TimeQuery<v1::DiagnoseResponse>(*daemon, "Diagnose", v1::DiagnoseRequest());
+  const Jdk jdk = Jdks(17).at(0);
+  TimeWithAgent(jdk);
+  TimeReads(jdk);
 }
 
 }  // namespace
-}  // namespace jvmtap::daemon
+}  // namespace jvmtap::rig
 
-int main() { return jvmtap::rig::RunBenchmark(jvmtap::daemon::Run); }
+int main() { return jvmtap::rig::RunBenchmark(jvmtap::rig::Run); }

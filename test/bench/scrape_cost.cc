@@ -1,52 +1,72 @@
-// Measures a scrape of /metrics, for an idle JVM and for one whose locks are busy.
+// Measures a scrape of /metrics, for an idle JVM and for one whose locks are busy. With the class
+// path of Prometheus's client_java in JVMTAP_CLIENT_JAVA, that serves the same JVM in turn.
 #include <re2/re2.h>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "test/bench/measure.h"
 
 namespace jvmtap::rig {
 namespace {
 
-void Measure(const Jdk& jdk, const Words& workload) {
-  Rig rig({"--http", "127.0.0.1:0"});
+constexpr int kScrapes = 15;
+// Two hours of scrapes, for the peer's code to be compiled as it would be by then.
+constexpr int kWarmUpScrapes = 480;
+
+struct Exporter {
+  const char* name;
   std::string port;
-  RE2::PartialMatch(rig.daemon().err(), R"(HTTP on port (\d+))", &port);
-  const auto jvm = rig.Java(jdk, Join({"-XX:NativeMemoryTracking=summary"}, workload));
+  std::vector<double> times_ms = {};
+  std::string text = {};
+};
+
+int SeriesIn(const std::string& text) {
+  int series = 0;
+  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, "(?m)^[a-z]");) ++series;
+  return series;
+}
+
+void Measure(const Jdk& jdk, const std::string& peer_class_path, bool busy) {
+  Rig rig({"--http", "127.0.0.1:0"});
+  const Words peer =
+      peer_class_path.empty() ? Words() : Words{"-cp", peer_class_path, "ClientJava"};
+  const auto jvm = rig.Java(jdk, Join(Join({"-XX:NativeMemoryTracking=summary", "-Xmn32m"}, peer),
+                                      {"Crowd", "200", "512", "4"}));
+  std::vector<Exporter> exporters = {{"jvmtap", HttpPortOf(rig)}};
+  if (!peer.empty()) exporters.push_back({"client_java", jvm->Await("port")});
   jvm->Await("ready");
-  jvm->Say("gc");
-  const Words curl = {"curl",
-                      "-s",
-                      "--noproxy",
-                      "*",
-                      "http://127.0.0.1:" + port + "/metrics",
-                      "-w",
-                      "%{stderr}%{time_pretransfer} %{time_total}"};
-  std::vector<double> times;
-  std::string text;
-  for (int i = 0; i < 15; ++i) {
-    // So that each scrape has new seconds to take in.
-    absl::SleepFor(absl::Seconds(2));
-    const Outcome scrape = RunToEnd(curl, {"LC_ALL=C"});
-    double connected = 0;
-    double done = 0;
-    if (scrape.exit_status != 0 || !RE2::FullMatch(scrape.err, R"((\S+) (\S+))", &connected, &done))
-      throw std::runtime_error("curl failed");
-    times.push_back(1000 * (done - connected));
-    text = scrape.out;
+  if (busy) jvm->Say("steady 2000");
+  rig.Settled();
+  for (int i = 0; i < kWarmUpScrapes; ++i) ScrapeOf(exporters.back().port);
+  for (int i = 0; i < kScrapes; ++i) {
+    for (Exporter& exporter : exporters) {
+      // So that each scrape has new seconds to take in, and finds the caches cold.
+      absl::SleepFor(absl::Milliseconds(600));
+      Scrape scrape = ScrapeOf(exporter.port);
+      exporter.times_ms.push_back(scrape.ms);
+      exporter.text = std::move(scrape.text);
+    }
   }
-  absl::PrintF("JDK %d, %s: a scrape of %d series takes %.2f ms, and at worst %.2f ms\n", jdk.major,
-               workload[0], std::ranges::count(text, '\n') - std::ranges::count(text, '#'),
-               Median(times), std::ranges::max(times));
+  for (const Exporter& exporter : exporters) {
+    if (exporter.text.find("jvm_native_memory_committed_bytes") == std::string::npos)
+      throw std::runtime_error(absl::StrCat(exporter.name, " left out the JVM's series"));
+    PrintCells({busy ? "200 busy threads" : "Idle", exporter.name,
+                absl::StrCat(SeriesIn(exporter.text)),
+                MedianAndRange(exporter.times_ms, 2, " ms")});
+  }
+}
+
+void Run() {
+  const Jdk jdk = Jdks(17).at(0);
+  const ScratchDirectory classes;
+  const char* library = std::getenv("JVMTAP_CLIENT_JAVA");
+  const std::string peer =
+      library != nullptr ? CompileJava(jdk, {"ClientJava"}, library, classes) : "";
+  PrintHeadings({"JVM", "Exporter", "Series", "A scrape"});
+  for (const bool busy : {false, true}) Measure(jdk, peer, busy);
 }
 
 }  // namespace
 }  // namespace jvmtap::rig
 
-int main() {
-  using namespace jvmtap::rig;
-  return RunBenchmark([] {
-    Measure(Jdks().back(), {"Idle"});
-    Measure(Jdks().back(), {"Holders", "lock"});
-  });
-}
+int main() { return jvmtap::rig::RunBenchmark(jvmtap::rig::Run); }
