@@ -7,6 +7,7 @@ namespace jvmtap::agent {
 namespace {
 
 constexpr size_t kWindow = 16;
+constexpr jint kFinal = 0x10;
 
 }  // namespace
 
@@ -25,6 +26,12 @@ void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
        "Ljava/util/concurrent/locks/StampedLock;", "Ljava/util/concurrent/Semaphore$Sync;"});
   entry.is_lock = entry.can_be_shared ||
                   Extends(jvmti_, jni, type, {"Ljava/util/concurrent/locks/ReentrantLock$Sync;"});
+  jint modifiers = 0;
+  Local<> loader(jni);
+  entry.is_jdk_final = entry.is_lock &&
+                       jvmti_->GetClassModifiers(type, &modifiers) == JVMTI_ERROR_NONE &&
+                       (modifiers & kFinal) != 0 &&
+                       jvmti_->GetClassLoader(type, loader.out()) == JVMTI_ERROR_NONE && !loader;
   if (entry.is_lock || Extends(jvmti_, jni, type,
                                {"Ljava/util/concurrent/locks/AbstractQueuedSynchronizer;",
                                 "Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer;"})) {
@@ -38,17 +45,21 @@ void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
 }
 
 LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
-  jclass type = jni->GetObjectClass(object);
-  if (LockClass* entry = Find(jni, type)) return *entry;
-  Classify(jni, type, spare);
+  if (LockClass* entry = Find(jni, object)) return *entry;
+  Classify(jni, jni->GetObjectClass(object), spare);
   return spare;
 }
 
-LockClass* LockClasses::Find(JNIEnv* jni, jclass type) {
+LockClass* LockClasses::Find(JNIEnv* jni, jobject object) {
   std::atomic<LockClass*>& hint =
       hints_[MixHash(0, reinterpret_cast<uintptr_t>(jni)) % hints_.size()];
   LockClass* entry = hint.load(std::memory_order_acquire);
-  if (entry != nullptr && jni->IsSameObject(entry->type, type) == JNI_TRUE) return entry;
+  const bool is_final = entry != nullptr && entry->is_jdk_final;
+  if (is_final && jni->IsInstanceOf(object, static_cast<jclass>(entry->type.load())) == JNI_TRUE)
+    return entry;
+  jclass type = jni->GetObjectClass(object);
+  if (entry != nullptr && !is_final && jni->IsSameObject(entry->type, type) == JNI_TRUE)
+    return entry;
   entry = Search(jni, type);
   hint.store(entry, std::memory_order_release);
   return entry;
@@ -75,7 +86,7 @@ LockClass* LockClasses::Search(JNIEnv* jni, jclass type) {
 }
 
 uint32_t LockClasses::Id(JNIEnv* jni, jobject object, uint32_t kind) {
-  if (LockClass* entry = Find(jni, jni->GetObjectClass(object)))
+  if (LockClass* entry = Find(jni, object))
     return Id(jni, object, *entry, kind);
   LockClass spare{};
   return Id(jni, object, spare, kind);

@@ -24,6 +24,8 @@ struct LockClass {
   std::atomic<bool> is_lock;
   // It can be held without recording an owner.
   bool can_be_shared;
+  // It has no subclass and is never unloaded, so one call tells whether an object is of it.
+  bool is_jdk_final;
   // Stored last, when the rest is ready.
   std::atomic<jweak> type;
   LockQueue queue;
@@ -46,7 +48,7 @@ class LockClasses {
 
  private:
   // Null if there is no room.
-  LockClass* Find(JNIEnv* jni, jclass type);
+  LockClass* Find(JNIEnv* jni, jobject object);
   LockClass* Search(JNIEnv* jni, jclass type);
   void Classify(JNIEnv* jni, jclass type, LockClass& entry);
 

@@ -39,7 +39,7 @@ class StackRecorder {
 
  private:
   static constexpr size_t kScratchCount = 4;
-  static constexpr size_t kScratchWords = 4096;
+  static constexpr size_t kScratchWords = 6144;
 
   void Count(KnownStack stack, Statistic stacks, Statistic frames);
   // Asks the JVM. `raw` is null if the stack cannot be reused; `matched` is to be checked.

@@ -32,13 +32,23 @@ class Arena {
         words_(mask_ + 1),
         buckets_((mask_ + 1) / 16) {}
 
-  uint64_t Load(uint32_t offset) const {
-    return words_[offset & mask_].load(std::memory_order_acquire);
-  }
-  // Cut short where it would leave the arena.
-  std::span<const std::atomic<uint64_t>> Words(uint32_t offset, uint64_t count) const {
-    return {&words_[offset & mask_], std::min<uint64_t>(count, mask_ - (offset & mask_))};
-  }
+  // The words, as a value that a loop can keep in registers.
+  struct View {
+    uint64_t Load(uint32_t offset) const {
+      return words[offset & mask].load(std::memory_order_acquire);
+    }
+    void Prefetch(uint32_t offset) const { __builtin_prefetch(&words[offset & mask]); }
+    // Cut short where it would leave the arena.
+    std::span<const std::atomic<uint64_t>> Words(uint32_t offset, uint64_t count) const {
+      return {&words[offset & mask], std::min<uint64_t>(count, mask - (offset & mask))};
+    }
+
+    const std::atomic<uint64_t>* words;
+    size_t mask;
+  };
+  View view() const { return {&words_[0], mask_}; }
+
+  uint64_t Load(uint32_t offset) const { return view().Load(offset); }
   void Store(uint32_t offset, uint64_t word) {
     words_[offset & mask_].store(word, std::memory_order_release);
   }

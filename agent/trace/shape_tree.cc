@@ -5,8 +5,10 @@
 namespace jvmtap::agent {
 namespace {
 
-// A probe is one word: the expected value, over the offset in words, over a clear flag bit.
-// A guard is two: the address, over the distance, over a set flag bit; then the expected values.
+// A step is two words. For a probe: the expected value, over the offset in words, over a clear flag
+// bit; then the newest segment that branches off there. For a guard: the address, over the distance,
+// over a set flag bit; then the expected values.
+constexpr uint32_t kStepWords = 2;
 constexpr int kValueShift = 17;
 constexpr uint64_t kGuardFlag = 1;
 constexpr uint64_t kOffsetLimit = 1 << 16;
@@ -67,58 +69,68 @@ struct Descent {
 // `valid()` must be checked before following any address that was read from the arena.
 template <typename Valid>
 [[gnu::always_inline]] inline Descent Descend(const Arena& arena, RawStack stack, Valid valid) {
-  Descent descent{{}, {0, stack.top}, 0, true};
   const Descent lost{{}, {}, 0, false};
+  const Arena::View words = arena.view();
+  Branch branch{0, stack.top};
+  uint32_t probes = 0;
+  const auto continues = [&](uint32_t record) {
+    return words.Load(record + kBranchStepWord) == (kSegmentTag | branch.step) &&
+           words.Load(record + kBranchValueWord) == branch.value;
+  };
+  // Most branches are left by code that has since been recompiled, so the newest way is tried before
+  // the index, which is seldom in a cache.
+  uint32_t segment = 0;
   while (true) {
-    const uint32_t segment = arena.Find(descent.branch.hash(), [&](uint32_t record) {
-      return arena.Load(record + kBranchStepWord) == (kSegmentTag | descent.branch.step) &&
-             arena.Load(record + kBranchValueWord) == descent.branch.value;
-    });
-    if (segment == 0) return descent;
+    if (segment == 0 || !continues(segment)) segment = arena.Find(branch.hash(), continues);
+    if (segment == 0) return {{}, branch, probes, true};
     const uint32_t first = segment + kFirstStepWord;
-    const auto steps = arena.Words(first, arena.Load(segment + kLengthWord));
-    if (!valid()) return lost;
+    const auto steps = words.Words(first, words.Load(segment + kLengthWord));
     uint32_t at = 0;
-    for (; at < steps.size(); ++at) {
+    for (; at < steps.size(); at += kStepWords) {
       const uint64_t step = steps[at].load(std::memory_order_acquire);
+      // The arena has a spare word at its end.
+      const uint64_t second = steps.data()[at + 1].load(std::memory_order_acquire);
       if (IsGuard(step)) {
-        // The arena has a spare word at its end.
-        const uint64_t expected = steps.data()[at + 1].load(std::memory_order_acquire);
         if (!valid()) return lost;
-        if (GuardValue(step) == expected) [[likely]] {
-          ++at;
+        if (GuardValue(step) == second) [[likely]]
           continue;
-        }
         // A segment that is stale from its first step is replaced rather than extended, so that
         // reloading a class at one address does not build an ever longer path.
-        if (at == 0) return descent;
-        descent.branch = {first + at, 0};
+        if (at == 0) return {{}, branch, probes, true};
+        branch = {first + at, 0};
+        segment = 0;
         break;
       }
       if (OffsetOf(step) >= stack.words.size()) return lost;
-      ++descent.probes;
+      ++probes;
+      words.Prefetch(second + kBranchStepWord);
       // Most words are addresses of code, which need no relocating.
       const uint64_t word = StackWord(stack, OffsetOf(step));
       if (word == step >> kValueShift) [[likely]]
         continue;
       if (const uint64_t value = Relocated(stack, word); value != step >> kValueShift) {
-        descent.branch = {first + at, value};
+        branch = {first + at, value};
+        segment = second;
         break;
       }
     }
     if (at >= steps.size()) {
-      descent.known = std::bit_cast<KnownStack>(KnownStackWords{
-          arena.Load(segment + kKnownStackWord), arena.Load(segment + kKnownStackWord + 1)});
-      return valid() ? descent : lost;
+      const auto known = std::bit_cast<KnownStack>(KnownStackWords{
+          words.Load(segment + kKnownStackWord), words.Load(segment + kKnownStackWord + 1)});
+      return valid() ? Descent{known, {}, 0, true} : lost;
     }
+    // Words that are being cleared could lead round in a circle.
+    if (!valid()) return lost;
   }
 }
 
 }  // namespace
 
-void Shape::Append(uint64_t word) {
-  if (size_ == buffer_.size()) failed_ = true;
-  if (!failed_) buffer_[size_++] = word;
+void Shape::Append(uint64_t step, uint64_t second) {
+  if (size_ + kStepWords > buffer_.size()) failed_ = true;
+  if (failed_) return;
+  buffer_[size_++] = step;
+  buffer_[size_++] = second;
 }
 
 uint64_t Shape::Probe(uintptr_t address) {
@@ -131,7 +143,7 @@ uint64_t Shape::Probe(uintptr_t address) {
   const uint64_t word = StackWord(stack_, offset);
   const uint64_t value = Relocated(stack_, word);
   if (value >= kValueLimit) failed_ = true;
-  Append(value << kValueShift | offset << 1);
+  Append(value << kValueShift | offset << 1, 0);
   return word;
 }
 
@@ -139,11 +151,10 @@ void Shape::Guard(uintptr_t address, uint32_t distance) {
   if (address >= kValueLimit || distance >= kOffsetLimit) failed_ = true;
   if (failed_) return;
   const uint64_t guard = address << kValueShift | distance << 1 | kGuardFlag;
-  for (size_t at = 0; at < size_; at += IsGuard(buffer_[at]) ? 2 : 1) {
+  for (size_t at = 0; at < size_; at += kStepWords) {
     if (buffer_[at] == guard) return;
   }
-  Append(guard);
-  Append(GuardValue(guard));
+  Append(guard, GuardValue(guard));
 }
 
 KnownStack MatchShape(const Dictionary& dictionary, RawStack stack) {
@@ -160,10 +171,10 @@ void LearnShape(Dictionary::Writer& writer, const Shape& shape, KnownStack known
   const std::span<const uint64_t> steps = shape.steps();
   size_t rest = 0;
   uint32_t probes = 0;
-  for (size_t at = 0; at < steps.size(); at += IsGuard(steps[at]) ? 2 : 1) {
+  for (size_t at = 0; at < steps.size(); at += kStepWords) {
     if (IsGuard(steps[at])) continue;
     if (ProbeValue(shape.stack(), OffsetOf(steps[at])) != steps[at] >> kValueShift) return;
-    if (++probes == descent.probes) rest = at + 1;
+    if (++probes == descent.probes) rest = at + kStepWords;
   }
   if (probes < descent.probes) return;
 
@@ -177,6 +188,8 @@ void LearnShape(Dictionary::Writer& writer, const Shape& shape, KnownStack known
   arena.Store(segment + kLengthWord, length);
   for (uint32_t i = 0; i < length; ++i) arena.Store(segment + kFirstStepWord + i, steps[rest + i]);
   arena.Publish(descent.branch.hash(), segment);
+  if (const uint32_t step = descent.branch.step; step != 0 && !IsGuard(arena.Load(step)))
+    arena.Store(step + 1, segment);
 }
 
 }  // namespace jvmtap::agent

@@ -43,7 +43,7 @@ class Shape {
   std::span<const uint64_t> steps() const { return buffer_.first(size_); }
 
  private:
-  void Append(uint64_t word);
+  void Append(uint64_t step, uint64_t second);
 
   RawStack stack_;
   std::span<uint64_t> buffer_;
