@@ -142,7 +142,7 @@ void Sender::Ship(Connection& connection, Round round) {
     });
     // For a wait that began just as the sampler fell asleep.
     if (!open.empty()) trace_.sampler.Wake();
-    const int64_t now_ns = NowNs();
+    const int64_t now_ns = trace_.clock.ReportNs();
     for (WaitEvent& wait : open) wait.duration_ns = now_ns - wait.start_ns;
   }
   const std::string posted = mailbox_.TakePosted();
@@ -219,7 +219,7 @@ void Sender::SendFrame(Connection& connection) {
   protozero::pbf_writer frame = frame_.writer();
   frame.add_bytes(field::instance_id, identity_.instance_id);
   frame.add_uint64(field::sequence, ++sequence_);
-  frame.add_fixed64(field::monotonic_ns, NowNs());
+  frame.add_fixed64(field::monotonic_ns, trace_.clock.ReportNs());
   frame.add_fixed64(field::wall_ns, ClockNs(CLOCK_REALTIME));
   frame.add_uint64(field::shipped, shipped_);
   frame.add_uint64(field::dropped_no_buffer, statistics.Total(Statistic::kDroppedNoBuffer));

@@ -58,7 +58,7 @@ Finding OwnerFinder::Owned(jthread owner, bool with_stack, const std::function<b
 }
 
 Finding OwnerFinder::FindInLock(ContendedLock& lock, bool with_stack) {
-  LockClass spare{};
+  SpareLockClass spare;
   LockClass& type = recorder_.classes().Of(jni_, lock.object, spare);
   LockQueue& queue = type.queue;
   // The first waiter and which park it is in, or nothing if it is awake.

@@ -103,7 +103,7 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
 void OwnerSampler::Post(JNIEnv* jni, const ContendedLock& lock, const Finding& finding,
                         int64_t weight_ns, int64_t reentry_weight_ns) {
   namespace field = fields::OwnerSample;
-  const int64_t now_ns = NowNs();
+  const int64_t now_ns = recorder_.trace().clock.ReportNs();
   std::vector<WaitEvent> waits;
   for (const Blocked& blocked : lock.waits) {
     waits.push_back(blocked.wait.event);

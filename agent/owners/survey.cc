@@ -108,7 +108,7 @@ void Survey::AddConditionReentries() {
   const auto lock_behind_condition = [&](jthread thread) -> jobject {
     const Local<> blocker(jni_, recorder_.threads().Blocker(jni_, thread));
     if (!blocker) return nullptr;
-    LockClass spare{};
+    SpareLockClass spare;
     jfieldID field = classes.Of(jni_, blocker.get(), spare).condition_lock;
     return field != nullptr ? jni_->GetObjectField(blocker.get(), field) : nullptr;
   };
@@ -118,7 +118,7 @@ void Survey::AddConditionReentries() {
     if (object == nullptr) continue;
     const uint32_t hash = IdentityHash(jvmti_, object);
     if (!seen.insert(hash).second) continue;
-    LockClass spare{};
+    SpareLockClass spare;
     LockClass& entry = classes.Of(jni_, object, spare);
     entry.queue.Search(jvmti_, jni_, object, [&](jobject, jthread queued) {
       if (!Local<>(jni_, lock_behind_condition(queued))) return false;

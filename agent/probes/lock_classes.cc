@@ -44,10 +44,10 @@ void LockClasses::Classify(JNIEnv* jni, jclass type, LockClass& entry) {
   }
 }
 
-LockClass& LockClasses::Of(JNIEnv* jni, jobject object, LockClass& spare) {
+LockClass& LockClasses::Of(JNIEnv* jni, jobject object, SpareLockClass& spare) {
   if (LockClass* entry = Find(jni, object)) return *entry;
-  Classify(jni, jni->GetObjectClass(object), spare);
-  return spare;
+  Classify(jni, jni->GetObjectClass(object), *new (&spare.entry) LockClass{});
+  return spare.entry;
 }
 
 LockClass* LockClasses::Find(JNIEnv* jni, jobject object) {

@@ -35,12 +35,18 @@ struct LockClass {
   std::array<std::atomic<uint64_t>, 3> ids;
 };
 
+// Room that is seldom needed. std::optional would clear it for every wait.
+union SpareLockClass {
+  SpareLockClass() {}  // NOLINT(modernize-use-equals-default): that would delete it.
+  LockClass entry;
+};
+
 class LockClasses {
  public:
   LockClasses(jvmtiEnv* jvmti, Dictionary& dictionary) : jvmti_(jvmti), dictionary_(dictionary) {}
 
   // The entry for the class of `object`; or `spare`, filled in, if there is no room.
-  LockClass& Of(JNIEnv* jni, jobject object, LockClass& spare);
+  LockClass& Of(JNIEnv* jni, jobject object, SpareLockClass& spare);
 
   // The dictionary id of `object`'s class with a wire WaitKind, or 0 if there is no room.
   uint32_t Id(JNIEnv* jni, jobject object, LockClass& entry, uint32_t kind);

@@ -37,11 +37,11 @@ jthread LockQueue::FirstAsleep(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock) {
   return asleep ? jni->GetObjectField(first, waiter_) : nullptr;
 }
 
-uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, jthread thread) {
+uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, const JavaThreads& threads, int64_t thread) {
   jobject tail = Tail(jvmti, jni, lock);
   if (tail == nullptr) return 0;
   const auto is_ours = [&](jobject waiter) {
-    return waiter != nullptr && jni->IsSameObject(waiter, thread) == JNI_TRUE;
+    return waiter != nullptr && threads.Id(jni, waiter) == thread;
   };
   // A thread first parks at or near the tail, and parks again at the head after losing to a barger.
   if (is_ours(jni->GetObjectField(tail, waiter_))) return IdentityHash(jvmti, tail);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "agent/jvm/java_threads.h"
 #include "agent/jvm/references.h"
 
 namespace jvmtap::agent {
@@ -37,7 +38,7 @@ class LockQueue {
 
   // Names the acquisition that `thread` is parking in, or returns 0 if it is not queued. Each call
   // of lock() makes one queue node however often it parks, so the node's identity hash serves.
-  uint32_t Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, jthread thread);
+  uint32_t Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, const JavaThreads& threads, int64_t thread);
 
  private:
   static constexpr int kLongestSearch = 4096;

@@ -6,7 +6,7 @@ namespace jvmtap::agent {
 
 void MonitorProbe::Begin(JNIEnv* jni, jthread thread, jobject lock, Waiting what,
                          uintptr_t address) {
-  const int64_t now_ns = NowNs();
+  const int64_t now_ns = recorder_.StartNs();
   recorder_.Begin(jni, {now_ns, thread, lock,
                         recorder_.classes().Id(jni, lock, fields::WaitKind::WAIT_KIND_MONITOR),
                         what, pins_, 0, address});
@@ -17,7 +17,7 @@ void MonitorProbe::OnEnter(JNIEnv* jni, jthread thread, jobject lock) {
 }
 
 void MonitorProbe::OnWait(JNIEnv* jni, jthread thread, jobject lock) {
-  if (Unmounts(jni, thread)) return recorder_.BeginUnmounted(thread, NowNs());
+  if (Unmounts(jni, thread)) return recorder_.BeginUnmounted(thread, recorder_.StartNs());
   Begin(jni, thread, lock, Waiting::kNotification, 0);
 }
 

@@ -9,19 +9,20 @@ ParkProbe::Park ParkProbe::Begin(JNIEnv* jni, jthread thread, bool pins) {
   if (blocker == nullptr) {
     // A mere sleep, which matters only if it keeps a carrier.
     const bool pinned = pins && recorder_.threads().IsVirtual(jni, thread);
-    return pinned ? Park{thread, nullptr, thread, NowNs()} : Park{};
+    return pinned ? Park{thread, nullptr, thread, recorder_.StartNs()} : Park{};
   }
   LockClasses& classes = recorder_.classes();
-  LockClass spare{};
+  SpareLockClass spare;
   LockClass& entry = classes.Of(jni, blocker, spare);
   if (!entry.IsLock(jni, blocker))
-    return {thread, nullptr, blocker, NowNs(), entry.condition_lock != nullptr};
+    return {thread, nullptr, blocker, recorder_.StartNs(), entry.condition_lock != nullptr};
   if (!recorder_.IsOn(Kind::kLockWait, jni, thread)) return {};
+  const JavaThreads& threads = recorder_.threads();
   return {thread,
           recorder_.Begin(
-              jni, {NowNs(), thread, blocker,
+              jni, {recorder_.StartNs(), thread, blocker,
                     classes.Id(jni, blocker, entry, fields::WaitKind::WAIT_KIND_LOCK),
-                    Waiting::kLock, pins, entry.queue.Acquisition(jvmti_, jni, blocker, thread)})};
+                    Waiting::kLock, pins, entry.queue.Acquisition(jvmti_, jni, blocker, threads, threads.Id(jni, thread))})};
 }
 
 ParkProbe::Park ParkProbe::BeforePark(JNIEnv* jni) {
@@ -33,7 +34,7 @@ ParkProbe::Park ParkProbe::BeforePark(JNIEnv* jni) {
 void ParkProbe::AfterPark(JNIEnv* jni, const Park& park, int64_t timeout_ns) {
   if (park.thread == nullptr) return;
   if (park.other == nullptr) return recorder_.End(jni, park.thread, park.slot);
-  if (park.is_condition && (timeout_ns == 0 || NowNs() - park.start_ns < timeout_ns)) {
+  if (park.is_condition && (timeout_ns == 0 || recorder_.trace().clock.EndNs() - park.start_ns < timeout_ns)) {
     recorder_.trace().sampler.NoteNotification();
   }
   recorder_.EndOther(jni, park.thread, park.other, park.start_ns, true);

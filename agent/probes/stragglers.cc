@@ -31,7 +31,7 @@ void Stragglers::Repark(JNIEnv* jni) {
   if (Threw(jni) || unpark == nullptr) return;
   for (jthread thread : recorder_.threads().All()) {
     jobject blocker = recorder_.threads().Blocker(jni, thread);
-    LockClass spare{};
+    SpareLockClass spare;
     if (blocker == nullptr || recorder_.Current(jni, thread) != nullptr ||
         !recorder_.classes().Of(jni, blocker, spare).IsLock(jni, blocker)) {
       continue;

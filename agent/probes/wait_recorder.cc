@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "agent/jvm/references.h"
+#include "agent/probes/process_probe.h"
 #include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {
@@ -25,7 +26,11 @@ WaitRecorder::WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackReco
       stacks_(stacks),
       threads_(jvmti, jni),
       classes_(jvmti, trace.dictionary),
-      virtual_threads_(jvmti, jni, threads_, monitors) {}
+      virtual_threads_(jvmti, jni, threads_, monitors) {
+  // The kernel has then checked the counters.
+  if (ReadSmallFile("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n")
+    trace.clock.UseCycles();
+}
 
 bool WaitRecorder::IsOnForThread(Kind kind, JNIEnv* jni, jthread current) const {
   // A virtual thread's storage has another use.
@@ -106,7 +111,7 @@ WaitSlot* WaitRecorder::Begin(JNIEnv* jni, const WaitStart& start) {
 
 void WaitRecorder::End(JNIEnv* jni, jthread thread, WaitSlot* slot) {
   if (slot == nullptr) return;
-  const int64_t now_ns = NowNs();
+  const int64_t now_ns = trace_.clock.EndNs();
   if (slot->memory.is_virtual) {
     virtual_threads_.Leave(jni, VirtualThreads::PlaceOfWaiter(trace_.waits.IndexOf(*slot)), thread);
   }
@@ -119,7 +124,7 @@ void WaitRecorder::End(JNIEnv* jni, jthread thread, WaitSlot* slot) {
 
 void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t start_ns,
                             bool pins) {
-  const int64_t now_ns = NowNs();
+  const int64_t now_ns = std::max(start_ns, trace_.clock.EndNs());
   if (now_ns - start_ns < trace_.switches.shortest_other_wait_ns.load(std::memory_order_relaxed))
     return;
   // Thread.stop can end a wait with an exception, with which no other JNI call may be made.

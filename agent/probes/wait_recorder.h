@@ -45,6 +45,7 @@ class WaitRecorder {
   Kinds OwnKinds(jthread thread) const;
   void SetOwnKinds(jthread thread, Kinds kinds);
 
+  int64_t StartNs() { return trace_.clock.StartNs(); }
   // Returns what to pass to End, which is null if the wait had to be dropped.
   WaitSlot* Begin(JNIEnv* jni, const WaitStart& start);
   void End(JNIEnv* jni, jthread thread, WaitSlot* slot);

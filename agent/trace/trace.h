@@ -9,6 +9,7 @@
 #include "agent/trace/sampler_alarm.h"
 #include "agent/trace/statistics.h"
 #include "agent/trace/switches.h"
+#include "agent/trace/wait_clock.h"
 #include "agent/trace/wait_table.h"
 
 namespace jvmtap::agent {
@@ -24,6 +25,7 @@ struct Trace {
         dictionary((cap_bytes - kFixedBytes) / 3 * 2) {}
 
   Statistics statistics;
+  WaitClock clock;
   Switches switches;
   Doorbell sender_bell;
   SamplerAlarm sampler;

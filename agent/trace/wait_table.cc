@@ -87,7 +87,8 @@ void WaitTable::End(WaitSlot& slot, int64_t now_ns) {
   if (EventBuffer* buffer = WithRoom(slot.buffer.exchange(nullptr, std::memory_order_acquire))) {
     WaitEvent& event = buffer->events[buffer->count++];
     event = slot.wait.Last().event;
-    event.duration_ns = now_ns - event.start_ns;
+    // The clock may have been set meanwhile.
+    event.duration_ns = std::max<int64_t>(0, now_ns - event.start_ns);
     slot.memory.buffer_has_room = buffer->count < EventBuffer::kCapacity;
     slot.buffer.store(buffer, std::memory_order_release);
   } else {

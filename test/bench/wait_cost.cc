@@ -1,10 +1,15 @@
-// Measures the CPU that the whole JVM process spends per recorded wait, for jvmtap and its peers in
-// turn, and checks that each of them recorded the waits that it is charged for.
+// Measures the CPU that the whole JVM process spends per recorded wait, for jvmtap and its peers,
+// and checks that each of them recorded the waits that it is charged for. The JVMs take short
+// turns, so that a change in the machine's speed falls on all of them.
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <deque>
+#include <fstream>
 #include <map>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "test/bench/measure.h"
@@ -12,102 +17,183 @@
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kRounds = 3;
-constexpr int64_t kWaits = 500'000;
-constexpr int64_t kAllWaits = kWaits + kWarmUpItems;
+constexpr int kWarmUpTurns = 4;
+constexpr int kTurns = 15;
 
 struct Case {
-  int frames;
-  int stacks;
-  bool inlining;
+  const char* name;
+  int frames = 60;
+  int stacks = 512;
+  // A number of threads, or a kind of HandOver.
+  std::string form = "1";
+  const char* option = "-Xmixed";
+  int64_t waits_per_turn = 40'000;
+
+  bool hands_over() const { return !absl::ascii_isdigit(form[0]); }
+  // The first thread of a hand-over finds the lock free.
+  int64_t all_waits() const {
+    return (kWarmUpTurns + kTurns) * (waits_per_turn - (hands_over() ? 1 : 0));
+  }
 };
 
-double Measure(const Jdk& jdk, const Case& load, const Words& tool) {
-  return CpuNsPerItem(jdk,
-                      Join(tool, {load.inlining ? "-XX:+Inline" : "-XX:-Inline", "ParkLoop",
-                                  absl::StrCat(load.frames), absl::StrCat(load.stacks)}),
-                      kWaits);
-}
-
-void Require(const std::string& tool, int64_t recorded, int64_t least) {
-  if (recorded < least)
-    throw std::runtime_error(
-        absl::StrCat(tool, " recorded only ", recorded, " of ", kAllWaits, " waits"));
-}
-
-double MeasureJvmtap(const Jdk& jdk, const Case& load) {
-  const Rig rig;
-  const double ns = Measure(jdk, load, {rig.Agent()});
-  int64_t recorded = 0;
-  int stacks = 0;
-  const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
-  for (const v1::LockRow& row : reply.rows()) {
-    if (row.waiter().stack().frames_size() != load.frames) continue;
-    recorded += row.count();
-    ++stacks;
+class Contestant {
+ public:
+  Contestant(const Jdk& jdk, const Case& load, const Words& tool)
+      : load_(load),
+        // On two cores, a hand-over costs whatever the threads spend on spinning.
+        jvm_(Join(Join(load.hands_over() ? Words{"taskset", "-c", "0"} : Words{},
+                       Join({jdk.Tool("java"), "-XX:+UseG1GC", "-cp", WorkloadClassPath()}, tool)),
+                  {load.option, "ParkLoop", absl::StrCat(load.frames), absl::StrCat(load.stacks),
+                   load.form})) {
+    jvm_.Await("ready");
   }
-  Require("jvmtap", recorded, kAllWaits);
-  if (stacks != load.stacks)
-    throw std::runtime_error(absl::StrCat("jvmtap saw ", stacks, " stacks"));
-  return ns;
+
+  // What its background threads do until its next turn counts towards this one.
+  void TakeTurn() {
+    cpu_ns_.push_back(ProcessCpuNs(jvm_.pid()));
+    jvm_.Say(absl::StrCat(load_.waits_per_turn));
+    if (load_.hands_over()) gaps_ns_.push_back(std::stod(jvm_.Await("gap")));
+    jvm_.Await("ready");
+  }
+  void NoteEnd() { cpu_ns_.push_back(ProcessCpuNs(jvm_.pid())); }
+  void Finish() {
+    if (jvm_.Finish() != 0) throw std::runtime_error("the load failed: " + jvm_.out() + jvm_.err());
+  }
+
+  double CpuNsPerWait(int turn) const {
+    return (cpu_ns_[turn + 1] - cpu_ns_[turn]) / static_cast<double>(load_.waits_per_turn);
+  }
+  double GapNs(int turn) const { return gaps_ns_[turn]; }
+
+ private:
+  const Case& load_;
+  Process jvm_;
+  std::vector<double> cpu_ns_;
+  std::vector<double> gaps_ns_;
+};
+
+// Sorted.
+std::vector<double> Added(const Contestant& tool, const Contestant& bare,
+                          double (Contestant::*figure)(int) const) {
+  std::vector<double> added;
+  for (int turn = kWarmUpTurns; turn < kWarmUpTurns + kTurns; ++turn)
+    added.push_back((tool.*figure)(turn) - (bare.*figure)(turn));
+  std::ranges::sort(added);
+  return added;
 }
 
-// For a peer that writes a flight recording to the file in `option`, which ends with "=".
-double MeasurePeer(const std::string& name, const Jdk& jdk, const Case& load, Words options) {
-  const ScratchDirectory dir;
-  const std::string file = dir.path() + "/recording.jfr";
-  options.back() += file;
-  const double ns = Measure(jdk, load, options);
+std::string WithQuartiles(const std::vector<double>& sorted) {
+  return absl::StrFormat("%.0f (%.0f to %.0f)", Median(sorted), sorted[sorted.size() / 4],
+                         sorted[sorted.size() * 3 / 4]);
+}
+
+void CheckJvmtap(const Rig& rig, const Case& load) {
+  const v1::GetStatusResponse status = rig.Settled();
+  const int64_t with_stacks =
+      rig.Locks({}).total().count() - StatisticOf(status, "stacks_unknown");
+  if (with_stacks < load.all_waits() * 99 / 100 ||
+      StatisticOf(status, "frames_total") < load.all_waits() * (load.frames - 3))
+    throw std::runtime_error(absl::StrCat("jvmtap recorded too little: ", status.DebugString()));
+}
+
+// Whether the recording has the waits.
+bool HasWaits(const Jdk& jdk, const std::string& file, const Case& load) {
+  const char* event = absl::EndsWith(load.form, "monitor") ? "JavaMonitorEnter" : "ThreadPark";
   int64_t recorded = 0;
-  RE2::PartialMatch(OutputOf({jdk.Tool("jfr"), "summary", file}), R"(jdk\.ThreadPark\s+(\d+))",
-                    &recorded);
-  Require(name, recorded, kAllWaits * 99 / 100);
-  return ns;
+  RE2::PartialMatch(OutputOf({jdk.Tool("jfr"), "summary", file}),
+                    absl::StrCat(R"(jdk\.)", event, R"(\s+(\d+))"), &recorded);
+  return recorded >= load.all_waits() * 99 / 100;
+}
+
+// Each writes a flight recording to DIR/NAME.jfr.
+std::map<std::string, Words> Peers(const std::string& dir) {
+  std::ofstream settings(dir + "/waits.jfc");
+  settings << R"(<configuration version="2.0">)";
+  for (const char* event : {"ThreadPark", "JavaMonitorEnter"}) {
+    settings << R"(<event name="jdk.)" << event << R"("><setting name="enabled">true</setting>)"
+             << R"(<setting name="stackTrace">true</setting>)"
+             << R"(<setting name="threshold">0 ms</setting></event>)";
+  }
+  settings << "</configuration>";
+  std::map<std::string, Words> peers;
+  peers["JFR"] = {"-XX:FlightRecorderOptions=stackdepth=256",
+                  absl::StrCat("-XX:StartFlightRecording=settings=", dir,
+                               "/waits.jfc,filename=", dir, "/JFR.jfr")};
+  if (const char* library = std::getenv("JVMTAP_ASYNC_PROFILER")) {
+    peers["async-profiler"] = {
+        absl::StrCat("-agentpath:", library, "=start,lock=0,jfr,file=", dir, "/async-profiler.jfr")};
+  }
+  return peers;
 }
 
 void Compare(const Jdk& jdk, const Case& load) {
-  const char* async_profiler = std::getenv("JVMTAP_ASYNC_PROFILER");
-  std::vector<double> bare;
-  std::map<std::string, std::vector<double>> costs;
-  for (int round = 0; round < kRounds; ++round) {
-    bare.push_back(Measure(jdk, load, {}));
-    costs["jvmtap"].push_back(MeasureJvmtap(jdk, load));
-    costs["JFR"].push_back(MeasurePeer("JFR", jdk, load,
-                                       {"-XX:StartFlightRecording=settings=none,+jdk.ThreadPark#"
-                                        "enabled=true,+jdk.ThreadPark#stackTrace=true,"
-                                        "+jdk.ThreadPark#threshold=0ms,filename="}));
-    if (async_profiler != nullptr) {
-      costs["async-profiler"].push_back(
-          MeasurePeer("async-profiler", jdk, load,
-                      {absl::StrCat("-agentpath:", async_profiler, "=start,lock=0,jfr,file=")}));
+  const Rig rig;
+  const ScratchDirectory dir;
+  const std::map<std::string, Words> peers = Peers(dir.path());
+  std::deque<Contestant> jvms;
+  const Contestant& bare = jvms.emplace_back(jdk, load, Words{});
+  const Contestant& jvmtap = jvms.emplace_back(jdk, load, Words{rig.Agent()});
+  std::map<std::string, const Contestant*> peer_jvms;
+  for (const auto& [name, options] : peers) peer_jvms[name] = &jvms.emplace_back(jdk, load, options);
+  for (int turn = 0; turn < kWarmUpTurns + kTurns; ++turn) {
+    for (Contestant& jvm : jvms) jvm.TakeTurn();
+  }
+  for (Contestant& jvm : jvms) jvm.NoteEnd();
+  for (Contestant& jvm : jvms) jvm.Finish();
+  CheckJvmtap(rig, load);
+
+  const std::vector<double> ours = Added(jvmtap, bare, &Contestant::CpuNsPerWait);
+  std::string line = absl::StrCat("| ", jdk.major, " | ", load.name, " | ", WithQuartiles(ours));
+  double ratio = 0;
+  for (const auto& [name, jvm] : peer_jvms) {
+    if (!HasWaits(jdk, absl::StrCat(dir.path(), "/", name, ".jfr"), load)) {
+      absl::StrAppend(&line, " | Misses waits");
+      continue;
     }
+    const std::vector<double> theirs = Added(*jvm, bare, &Contestant::CpuNsPerWait);
+    absl::StrAppend(&line, " | ", WithQuartiles(theirs));
+    ratio = std::max(ratio, Median(ours) / Median(theirs));
   }
-  const double base = Median(bare);
-  double cheapest_peer = 1e18;
-  std::string line = absl::StrFormat("JDK %d, %d frames, %3d stacks, inlining %-3s:", jdk.major,
-                                     load.frames, load.stacks, load.inlining ? "on" : "off");
-  for (const auto& [tool, values] : costs) {
-    absl::StrAppendFormat(&line, "  %s %.0f (%.0f-%.0f)", tool, Median(values) - base,
-                          std::ranges::min(values) - base, std::ranges::max(values) - base);
-    if (tool != "jvmtap") cheapest_peer = std::min(cheapest_peer, Median(values) - base);
+  absl::PrintF("%s | %s | %s |\n", line, ratio > 0 ? absl::StrFormat("%.2f", ratio) : "",
+               load.hands_over() ? WithQuartiles(Added(jvmtap, bare, &Contestant::GapNs)) : "");
+}
+
+std::vector<Case> Cases(int major) {
+  std::vector<Case> cases = {{"1 stack", 60, 1}, {"512 stacks"}};
+  if (major == 17) {
+    cases.insert(cases.end(), {{"50,000 stacks", 60, 50'000, "1", "-Xmixed", 50'000},
+                               {"16 frames", 16},
+                               {"250 frames", 250, 512, "1", "-Xmixed", 20'000},
+                               {"No inlining", 60, 512, "1", "-XX:-Inline"},
+                               {"Interpreted", 60, 512, "1", "-Xint", 10'000},
+                               {"2 threads", 60, 512, "2"},
+                               {"2,000 threads", 60, 1, "2000", "-Xmixed", 100'000}});
   }
-  absl::PrintF("%s  ratio %.2f\n", line, (Median(costs["jvmtap"]) - base) / cheapest_peer);
+  if (major == 17 || major == 25) {
+    cases.insert(cases.end(), {{"ReentrantLock, handed over", 60, 512, "lock", "-Xmixed", 10'000},
+                               {"Monitor, handed over", 60, 512, "monitor", "-Xmixed", 10'000}});
+  }
+  if (major == 25)
+    cases.push_back({"Monitor, virtual threads", 60, 512, "virtual-monitor", "-Xmixed", 5'000});
+  return cases;
 }
 
 }  // namespace
 }  // namespace jvmtap::rig
 
-int main() {
+// An argument selects the cases whose names contain it.
+int main(int argc, char** argv) {
   using namespace jvmtap::rig;
-  return RunBenchmark([] {
-    absl::PrintF(
-        "CPU added per recorded wait in ns: median (range) of %d runs; ratio to the cheapest "
-        "peer\n",
-        kRounds);
-    for (const Jdk& jdk : Jdks(17)) {
-      if (jdk.major == 21) continue;
-      for (const Case& load : {Case{60, 1, true}, Case{60, 512, true}, Case{60, 512, false}})
-        Compare(jdk, load);
+  return RunBenchmark([&] {
+    absl::PrintF("Added per recorded wait, in ns: median (quartiles) of %d turns\n\n", kTurns);
+    const bool has_profiler = std::getenv("JVMTAP_ASYNC_PROFILER") != nullptr;
+    absl::PrintF("| JDK | Case | jvmtap | JFR |%s Ratio | From release to next holder |\n",
+                 has_profiler ? " async-profiler |" : "");
+    absl::PrintF("|---|---|---|---|%s---|---|\n", has_profiler ? "---|" : "");
+    for (const Jdk& jdk : Jdks()) {
+      for (const Case& load : Cases(jdk.major)) {
+        if (argc == 1 || absl::StrContains(load.name, argv[1])) Compare(jdk, load);
+      }
     }
   });
 }

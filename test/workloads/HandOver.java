@@ -1,0 +1,73 @@
+import java.util.Arrays;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Two threads that pass a lock back and forth, so that every acquisition is one real wait. */
+final class HandOver {
+  private final ReentrantLock lock;
+  private final boolean virtual;
+  private final Thread[] threads = new Thread[2];
+  private volatile boolean started;
+  private volatile Thread holder;
+  private volatile int taken;
+  private long releasedAt;
+  private long[] gaps;
+
+  /** The kind is lock, monitor or virtual-monitor. */
+  HandOver(String kind) {
+    lock = kind.equals("lock") ? new ReentrantLock() : null;
+    virtual = kind.startsWith("virtual");
+  }
+
+  /** How many more frames its waits have than those of Driver.parkBriefly on the main thread. */
+  int extraFrames() {
+    return lock != null ? 9 : 2;
+  }
+
+  /** Has each thread call take count / 2 times, and reports the median time without a holder. */
+  void run(int count, Driver.Task body) throws Exception {
+    gaps = new long[count];
+    taken = 0;
+    started = false;
+    Driver.Task task =
+        () -> {
+          while (!started) {
+            Thread.yield();
+          }
+          body.run();
+        };
+    for (int i = 0; i < 2; i++) {
+      threads[i] = virtual ? Driver.startVirtual("taker", task) : Driver.start("taker", task);
+    }
+    started = true;
+    threads[0].join();
+    threads[1].join();
+    long[] some = Arrays.copyOfRange(gaps, count - count / 10, count);
+    Arrays.sort(some);
+    Driver.report("gap", some[some.length / 2]);
+  }
+
+  void take() {
+    while (holder == Thread.currentThread()) {
+      Thread.yield();
+    }
+    if (lock == null) {
+      synchronized (this) {
+        holdUntilTheOtherIs(Thread.State.BLOCKED);
+      }
+      return;
+    }
+    lock.lock();
+    holdUntilTheOtherIs(Thread.State.WAITING);
+    lock.unlock();
+  }
+
+  private void holdUntilTheOtherIs(Thread.State state) {
+    gaps[taken] = System.nanoTime() - releasedAt;
+    holder = Thread.currentThread();
+    Thread other = threads[threads[0] == holder ? 1 : 0];
+    if (++taken < gaps.length) {
+      Driver.await(other, state);
+    }
+    releasedAt = System.nanoTime();
+  }
+}
