@@ -72,8 +72,7 @@ LockClass* LockClasses::Search(JNIEnv* jni, jclass type) {
     uint32_t found = entry.hash.load(std::memory_order_relaxed);
     if (found == 0 && entry.hash.compare_exchange_strong(found, hash)) {
       Classify(jni, type, entry);
-      entry.type.store(jni->NewWeakGlobalRef(type), std::memory_order_release);
-      Threw(jni);
+      entry.type.store(NewWeak(jni, type), std::memory_order_release);
       return &entry;
     }
     if (found != hash) continue;
@@ -86,8 +85,7 @@ LockClass* LockClasses::Search(JNIEnv* jni, jclass type) {
 }
 
 uint32_t LockClasses::Id(JNIEnv* jni, jobject object, uint32_t kind) {
-  if (LockClass* entry = Find(jni, object))
-    return Id(jni, object, *entry, kind);
+  if (LockClass* entry = Find(jni, object)) return Id(jni, object, *entry, kind);
   LockClass spare{};
   return Id(jni, object, spare, kind);
 }

@@ -37,7 +37,8 @@ jthread LockQueue::FirstAsleep(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock) {
   return asleep ? jni->GetObjectField(first, waiter_) : nullptr;
 }
 
-uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, const JavaThreads& threads, int64_t thread) {
+uint32_t LockQueue::Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock,
+                                const JavaThreads& threads, int64_t thread) {
   jobject tail = Tail(jvmti, jni, lock);
   if (tail == nullptr) return 0;
   const auto is_ours = [&](jobject waiter) {

@@ -38,7 +38,8 @@ class LockQueue {
 
   // Names the acquisition that `thread` is parking in, or returns 0 if it is not queued. Each call
   // of lock() makes one queue node however often it parks, so the node's identity hash serves.
-  uint32_t Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, const JavaThreads& threads, int64_t thread);
+  uint32_t Acquisition(jvmtiEnv* jvmti, JNIEnv* jni, jobject lock, const JavaThreads& threads,
+                       int64_t thread);
 
  private:
   static constexpr int kLongestSearch = 4096;

@@ -19,10 +19,11 @@ ParkProbe::Park ParkProbe::Begin(JNIEnv* jni, jthread thread, bool pins) {
   if (!recorder_.IsOn(Kind::kLockWait, jni, thread)) return {};
   const JavaThreads& threads = recorder_.threads();
   return {thread,
-          recorder_.Begin(
-              jni, {recorder_.StartNs(), thread, blocker,
-                    classes.Id(jni, blocker, entry, fields::WaitKind::WAIT_KIND_LOCK),
-                    Waiting::kLock, pins, entry.queue.Acquisition(jvmti_, jni, blocker, threads, threads.Id(jni, thread))})};
+          recorder_.Begin(jni, {recorder_.StartNs(), thread, blocker,
+                                classes.Id(jni, blocker, entry, fields::WaitKind::WAIT_KIND_LOCK),
+                                Waiting::kLock, pins,
+                                entry.queue.Acquisition(jvmti_, jni, blocker, threads,
+                                                        threads.Id(jni, thread))})};
 }
 
 ParkProbe::Park ParkProbe::BeforePark(JNIEnv* jni) {
@@ -34,7 +35,8 @@ ParkProbe::Park ParkProbe::BeforePark(JNIEnv* jni) {
 void ParkProbe::AfterPark(JNIEnv* jni, const Park& park, int64_t timeout_ns) {
   if (park.thread == nullptr) return;
   if (park.other == nullptr) return recorder_.End(jni, park.thread, park.slot);
-  if (park.is_condition && (timeout_ns == 0 || recorder_.trace().clock.EndNs() - park.start_ns < timeout_ns)) {
+  if (park.is_condition &&
+      (timeout_ns == 0 || recorder_.trace().clock.EndNs() - park.start_ns < timeout_ns)) {
     recorder_.trace().sampler.NoteNotification();
   }
   recorder_.EndOther(jni, park.thread, park.other, park.start_ns, true);

@@ -20,7 +20,6 @@ ReleaseProbe::Watch* ReleaseProbe::Match(JNIEnv* jni, jthread woken) {
 }
 
 void ReleaseProbe::AfterUnpark(JNIEnv* jni, Watch& watch) {
-  const PendingException pending(jni);
   jthread thread = nullptr;
   if (jvmti_->GetCurrentThread(&thread) == JVMTI_ERROR_NONE && thread != nullptr) {
     watch.release.releaser = recorder_.Identify(jni, thread);

@@ -127,8 +127,6 @@ void WaitRecorder::EndOther(JNIEnv* jni, jthread thread, jobject object, int64_t
   const int64_t now_ns = std::max(start_ns, trace_.clock.EndNs());
   if (now_ns - start_ns < trace_.switches.shortest_other_wait_ns.load(std::memory_order_relaxed))
     return;
-  // Thread.stop can end a wait with an exception, with which no other JNI call may be made.
-  const PendingException pending(jni);
   if (!IsOn(Kind::kOtherWait, jni, thread)) return;
   if (now_ns - start_ns < trace_.switches.shortest_kept_other_wait_ns)
     return AddSingle(jni, thread, object, start_ns, now_ns);

@@ -6,8 +6,8 @@ namespace jvmtap::agent {
 namespace {
 
 // A step is two words. For a probe: the expected value, over the offset in words, over a clear flag
-// bit; then the newest segment that branches off there. For a guard: the address, over the distance,
-// over a set flag bit; then the expected values.
+// bit; then the newest segment that branches off there. For a guard: the address, over the
+// distance, over a set flag bit; then the expected values.
 constexpr uint32_t kStepWords = 2;
 constexpr int kValueShift = 17;
 constexpr uint64_t kGuardFlag = 1;
@@ -77,8 +77,8 @@ template <typename Valid>
     return words.Load(record + kBranchStepWord) == (kSegmentTag | branch.step) &&
            words.Load(record + kBranchValueWord) == branch.value;
   };
-  // Most branches are left by code that has since been recompiled, so the newest way is tried before
-  // the index, which is seldom in a cache.
+  // Most branches are left by code that has since been recompiled, so the newest way is tried
+  // before the index, which is seldom in a cache.
   uint32_t segment = 0;
   while (true) {
     if (segment == 0 || !continues(segment)) segment = arena.Find(branch.hash(), continues);

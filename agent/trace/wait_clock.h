@@ -1,7 +1,8 @@
 // The monotonic clock for waits, at a third of the price. Any thread may read it, without blocking.
 //
-// It reads the processor's cycle counter. It is set by the kernel's clock every 10 ms, and is used only while the last two rates agree. So a
-// suspend, a migration or a slewed clock ends its use at once or within 10 ms.
+// It reads the processor's cycle counter. It is set by the kernel's clock every 10 ms, and is used
+// only while the last two rates agree. So a suspend, a migration or a slewed clock ends its use at
+// once or within 10 ms.
 #pragma once
 
 #include <algorithm>
@@ -100,7 +101,8 @@ class CycleClock {
   static Setting After(const Setting& last, uint64_t cycles, int64_t now_ns) {
     // Waits this rare cost nothing by any clock.
     if (now_ns - last.ns > kSecondNs || cycles <= last.cycles) return {cycles, now_ns, 0, 0};
-    const uint64_t rate = (static_cast<uint64_t>(now_ns - last.ns) << kRateBits) / (cycles - last.cycles);
+    const uint64_t rate =
+        (static_cast<uint64_t>(now_ns - last.ns) << kRateBits) / (cycles - last.cycles);
     const bool is_steady =
         std::max(rate, last.rate) - std::min(rate, last.rate) < rate / kRateTolerance;
     return {cycles, now_ns, rate, is_steady ? (uint64_t{kSpanNs} << kRateBits) / rate : 0};

@@ -89,8 +89,7 @@ std::string WithQuartiles(const std::vector<double>& sorted) {
 
 void CheckJvmtap(const Rig& rig, const Case& load) {
   const v1::GetStatusResponse status = rig.Settled();
-  const int64_t with_stacks =
-      rig.Locks({}).total().count() - StatisticOf(status, "stacks_unknown");
+  const int64_t with_stacks = rig.Locks({}).total().count() - StatisticOf(status, "stacks_unknown");
   if (with_stacks < load.all_waits() * 99 / 100 ||
       StatisticOf(status, "frames_total") < load.all_waits() * (load.frames - 3))
     throw std::runtime_error(absl::StrCat("jvmtap recorded too little: ", status.DebugString()));
@@ -120,8 +119,8 @@ std::map<std::string, Words> Peers(const std::string& dir) {
                   absl::StrCat("-XX:StartFlightRecording=settings=", dir,
                                "/waits.jfc,filename=", dir, "/JFR.jfr")};
   if (const char* library = std::getenv("JVMTAP_ASYNC_PROFILER")) {
-    peers["async-profiler"] = {
-        absl::StrCat("-agentpath:", library, "=start,lock=0,jfr,file=", dir, "/async-profiler.jfr")};
+    peers["async-profiler"] = {absl::StrCat("-agentpath:", library, "=start,lock=0,jfr,file=", dir,
+                                            "/async-profiler.jfr")};
   }
   return peers;
 }
@@ -134,7 +133,8 @@ void Compare(const Jdk& jdk, const Case& load) {
   const Contestant& bare = jvms.emplace_back(jdk, load, Words{});
   const Contestant& jvmtap = jvms.emplace_back(jdk, load, Words{rig.Agent()});
   std::map<std::string, const Contestant*> peer_jvms;
-  for (const auto& [name, options] : peers) peer_jvms[name] = &jvms.emplace_back(jdk, load, options);
+  for (const auto& [name, options] : peers)
+    peer_jvms[name] = &jvms.emplace_back(jdk, load, options);
   for (int turn = 0; turn < kWarmUpTurns + kTurns; ++turn) {
     for (Contestant& jvm : jvms) jvm.TakeTurn();
   }

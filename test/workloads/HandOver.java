@@ -28,13 +28,12 @@ final class HandOver {
     gaps = new long[count];
     taken = 0;
     started = false;
-    Driver.Task task =
-        () -> {
-          while (!started) {
-            Thread.yield();
-          }
-          body.run();
-        };
+    Driver.Task task = () -> {
+      while (!started) {
+        Thread.yield();
+      }
+      body.run();
+    };
     for (int i = 0; i < 2; i++) {
       threads[i] = virtual ? Driver.startVirtual("taker", task) : Driver.start("taker", task);
     }
