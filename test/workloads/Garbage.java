@@ -62,13 +62,18 @@ public final class Garbage {
   /** As the application feels it: the allocation during which a weak reference was cleared. */
   private static long medianPauseNanos(int pauses) {
     long[] nanos = new long[pauses];
-    for (int i = 0; i < pauses; i++) {
-      for (WeakReference<Object> canary = new WeakReference<>(new Object());
-          canary.get() != null;) {
+    for (int i = 0; i < pauses;) {
+      // A canary that is promoted never dies, so each is trusted only briefly.
+      WeakReference<Object> canary = new WeakReference<>(new Object());
+      for (int turn = 0; turn < 1000; turn++) {
         long start = System.nanoTime();
         sink = new byte[16 << 10];
         RING[next++ % RING.length] = new byte[112];
         nanos[i] = System.nanoTime() - start;
+        if (canary.get() == null) {
+          i++;
+          break;
+        }
       }
     }
     Arrays.sort(nanos);
