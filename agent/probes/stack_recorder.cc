@@ -73,8 +73,12 @@ uint32_t StackRecorder::Walk(JNIEnv* jni, jthread current, const RawStack* raw,
       Count(matched, Statistic::kStacksReused, Statistic::kFramesReused);
       return matched.id;
     }
-    trace_.statistics.Add(Statistic::kStacksWrong);
-    self_check_failed_.store(true, std::memory_order_relaxed);
+    // A class may have been redefined since the match, which then no longer holds.
+    const std::optional<RawStack> now = walker_->Top(jni);
+    if (now && MatchShape(trace_.dictionary, *now).id == matched.id) {
+      trace_.statistics.Add(Statistic::kStacksWrong);
+      self_check_failed_.store(true, std::memory_order_relaxed);
+    }
   }
 
   Count(known, Statistic::kStacksWalked, Statistic::kFramesWalked);
