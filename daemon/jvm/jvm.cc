@@ -18,6 +18,18 @@ constexpr char kNoAgent[] =
 constexpr int64_t kSilentAfterNs = 2 * kSecondNs;
 constexpr absl::Duration kCommandPatience = absl::Seconds(5);
 
+std::optional<wire::v1::Feature> FeatureOf(wire::v1::Command command) {
+  switch (command) {
+    case wire::v1::COMMAND_READ_NATIVE_MEMORY:
+      return wire::v1::FEATURE_NATIVE_MEMORY;
+    case wire::v1::COMMAND_LIST_THREADS:
+    case wire::v1::COMMAND_DUMP_THREADS:
+      return wire::v1::FEATURE_THREADS;
+    default:
+      return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Jvm::Jvm(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace, Clock clock)
@@ -44,6 +56,10 @@ absl::Status Jvm::Command(wire::v1::DaemonFrame frame, absl::Duration patience) 
   if (!has_agent())
     return absl::FailedPreconditionError(absl::StrCat(identity_.name(), ": ", kNoAgent));
   const absl::MutexLock lock(&mutex);
+  // An agent ignores a command that it does not know.
+  if (const auto feature = FeatureOf(frame.command()); feature && !features.contains(*feature))
+    return absl::FailedPreconditionError(
+        absl::StrCat(identity_.name(), ": ", Unavailable(*feature)));
   const uint64_t connection = connection_;
   const uint64_t id = ++last_command_;
   pending_commands_.insert(id);
