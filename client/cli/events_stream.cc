@@ -1,6 +1,5 @@
 #include "client/cli/events_stream.h"
 
-#include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/time_util.h>
 #include <unistd.h>
 
@@ -72,9 +71,7 @@ std::string EventCsv(const v1::SubscribeResponse& reply) {
 void PrintEvents(const v1::SubscribeResponse& reply, render::Format format) {
   std::string text;
   if (format == render::Format::kJson) {
-    if (!google::protobuf::util::MessageToJsonString(reply, &text).ok())
-      throw std::runtime_error("a reply has no JSON form");
-    text += "\n";
+    text = render::ToJson(reply, true);
   } else if (format == render::Format::kCsv) {
     text = EventCsv(reply);
   } else {

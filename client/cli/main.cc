@@ -152,6 +152,9 @@ int Main(int argc, char** argv) {
   app.add_option("--format", format, "table, json or csv; for stacks also folded, html and pprof")
       ->type_name("FORMAT")
       ->check(CLI::IsMember(formats).description(""));
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return render::Printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   app.fallthrough()->require_subcommand(0, 1);
   for (const Command& command : commands) Declare(command, app);
   app.footer(

@@ -8,6 +8,7 @@ folder_library(
     ],
     deps = [
         "//proto:api",
+        "//proto:conventions",
         "//proto:units",
         "//proto/pprof",
         "@system//:absl",

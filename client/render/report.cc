@@ -14,16 +14,6 @@
 namespace jvmtap::render {
 namespace {
 
-std::string ToJson(const google::protobuf::Message& reply) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(reply, &json, options);
-  if (!status.ok()) throw std::runtime_error("the reply has no JSON form: " + status.ToString());
-  return json;
-}
-
 std::string ToFolded(const Table& table) {
   std::map<std::string, int64_t> weights;
   for (const std::vector<Cell>& row : table.rows) {
@@ -37,6 +27,16 @@ std::string ToFolded(const Table& table) {
 }
 
 }  // namespace
+
+std::string ToJson(const google::protobuf::Message& reply, bool on_one_line) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = options.always_print_primitive_fields = !on_one_line;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(reply, &json, options);
+  if (!status.ok()) throw std::runtime_error("the reply has no JSON form: " + status.ToString());
+  // Protobuf leaves some bidirectional controls as they are. Their spelled form is JSON's own.
+  return Printable(json, '\n') + (on_one_line ? "\n" : "");
+}
 
 std::vector<std::string> FoldedFrames(std::vector<Cell> row) {
   std::vector<std::string> frames;
@@ -57,7 +57,7 @@ Output Render(const Report& report, const google::protobuf::Message& reply, Form
     absl::StrAppend(&notes, "note: ", Printable(note), "\n");
   switch (format) {
     case Format::kJson:
-      return {ToJson(reply), notes};
+      return {ToJson(reply, false), notes};
     case Format::kCsv:
       return {ToCsv(report.table), notes};
     case Format::kFolded:
@@ -69,7 +69,8 @@ Output Render(const Report& report, const google::protobuf::Message& reply, Form
     case Format::kTable:
       break;
   }
-  return {absl::StrCat(report.text, report.show_table ? ToText(report.table) : ""), notes};
+  return {absl::StrCat(Printable(report.text, '\n'), report.show_table ? ToText(report.table) : ""),
+          notes};
 }
 
 }  // namespace jvmtap::render

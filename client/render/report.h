@@ -28,6 +28,8 @@ struct Output {
   std::string err;
 };
 
+std::string ToJson(const google::protobuf::Message& reply, bool on_one_line);
+
 // A row's stack columns under its text columns, outermost first.
 std::vector<std::string> FoldedFrames(std::vector<Cell> row);
 

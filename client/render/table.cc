@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "client/render/text.h"
 
 namespace jvmtap::render {
@@ -59,17 +60,22 @@ std::string CsvName(const Column& column) {
                                                                           : column.name;
 }
 
+// Spreadsheets in many locales split at semicolons, even within what are quotes to others.
+std::string Disarmed(const std::string& text) {
+  std::vector<std::string> parts = absl::StrSplit(text, ';');
+  for (std::string& part : parts) {
+    const size_t first = part.find_first_not_of(" \"");
+    if (first != std::string::npos && first == part.find_first_of("=+-@")) part.insert(0, "'");
+  }
+  return absl::StrJoin(parts, ";");
+}
+
 std::string CsvField(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
   if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrCat(*fraction);
   const auto* lines = std::get_if<Lines>(&cell);
-  std::string text =
-      Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell));
-  if (text.find_first_of("=+-@") == text.find_first_not_of(' ') &&
-      text.find_first_not_of(' ') != std::string::npos) {
-    text.insert(0, "'");
-  }
-  // Spreadsheets in many locales split at semicolons.
+  const std::string text = Disarmed(
+      Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell)));
   if (text.find_first_of("\",;") == std::string::npos) return text;
   return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
 }

@@ -3,7 +3,6 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 
 namespace jvmtap::render {
@@ -15,23 +14,6 @@ const char* KindMark(const v1::Party& party) {
 }
 
 }  // namespace
-
-std::string Printable(std::string_view text) {
-  std::string shown;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const unsigned next = at + 1 < text.size() ? static_cast<unsigned char>(text[at + 1]) : 0;
-    if (byte < 0x20 || byte == 0x7f) {
-      absl::StrAppendFormat(&shown, "\\x%02x", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {
-      absl::StrAppendFormat(&shown, "\\u%04x", next);
-      ++at;
-    } else {
-      shown += text[at];
-    }
-  }
-  return shown;
-}
 
 std::string Time(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",

@@ -7,19 +7,17 @@
 #include <vector>
 
 #include "jvmtap/v1/threads.pb.h"
+#include "proto/printable.h"
 #include "proto/units.h"
 
 namespace jvmtap::render {
 
+using jvmtap::Printable;
 using units::Bytes;
 using units::Count;
 using units::Duration;
 using units::FrameText;
 using units::Percent;
-
-// With control characters spelled out, so that the text stays on its line and cannot steer a
-// terminal.
-std::string Printable(std::string_view text);
 
 // In local time, such as "2027-01-02 03:12:45.120".
 std::string Time(const google::protobuf::Timestamp& time);

@@ -11,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "jvmtap/v1/diagnose.pb.h"
 #include "proto/bundle_name.h"
+#include "proto/printable.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -70,7 +71,7 @@ void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion,
     return spdlog::warn("no post-mortem of JVM {}: {}", jvm.identity().id(),
                         std::string(status.message()));
   // Without the log's prefix, so that collectors take the line as JSON.
-  json += '\n';
+  json = Printable(json) + '\n';
   std::fwrite(json.data(), 1, json.size(), stderr);
 }
 

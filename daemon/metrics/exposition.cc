@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "proto/printable.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -34,7 +35,8 @@ std::string LabelName(std::string key) {
 std::string Label(std::string_view name, std::string_view value) {
   std::string label = ",";
   label.append(name).append("=\"");
-  for (const char c : value) {
+  // The format has no escape for other control characters, and people read it with curl.
+  for (const char c : Printable(value, '\n')) {
     if (c == '\\' || c == '"' || c == '\n') label += '\\';
     label += c == '\n' ? 'n' : c;
   }

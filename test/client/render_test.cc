@@ -20,6 +20,9 @@ TEST(Text, ScalesToThreeDigits) {
 
 TEST(Text, CannotSteerATerminal) {
   EXPECT_EQ(Printable("a\x1b[2J\n\xc2\x9b é"), "a\\x1b[2J\\x0a\\u009b é");
+  EXPECT_EQ(Printable("\xe2\x80\xae\xe2\x81\xa7\xd8\x9c 名😀"), "\\u202e\\u2067\\u061c 名😀");
+  EXPECT_EQ(Printable("\x9b\xe2\x1b\xc0\x9b\xe2\x80"), "\\x9b\\xe2\\x1b\\xc0\\x9b\\xe2\\x80");
+  EXPECT_EQ(Printable("a\r\n", '\n'), "a\\x0d\n");
 }
 
 TEST(Table, AlignsByCharactersAndPutsStacksUnderTheirRow) {
@@ -36,7 +39,7 @@ TEST(Table, CsvQuotesAndDisarmsText) {
   const Table table{{{"name"}, {"size", Unit::kBytesChange}},
                     {{"=cmd()", -5}, {" @x", 0}, {"a,\"b\"", 1}, {"a;=b", 1}, {"", 2}}};
   EXPECT_EQ(ToCsv(table),
-            "name,size_bytes\n'=cmd(),-5\n' @x,0\n\"a,\"\"b\"\"\",1\n\"a;=b\",1\n,2\n");
+            "name,size_bytes\n'=cmd(),-5\n' @x,0\n\"a,\"\"b\"\"\",1\n\"a;'=b\",1\n,2\n");
 }
 
 TEST(Report, FoldsRootFirstAndKeepsSeparatorsOutOfFrames) {
