@@ -18,11 +18,19 @@ render::Table PsTable() {
            {"java", Unit::kNumber},
            {"uptime", Unit::kNanoseconds},
            {"agent"},
+           {"daemon"},
            {"labels"}},
           {}};
 }
 
-std::vector<render::Cell> PsRow(const v1::Jvm& jvm) {
+std::string DaemonVersion(const Client& client, const v1::Jvm& jvm) {
+  v1::GetStatusRequest request;
+  request.set_jvm(jvm.id());
+  const auto status = client.Call<v1::GetStatusResponse>(request);
+  return status.ok() ? status->daemon_version() : "unknown";
+}
+
+std::vector<render::Cell> PsRow(const v1::Jvm& jvm, const std::string& daemon_version) {
   const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
   return {jvm.name(),
           jvm.pid(),
@@ -32,18 +40,27 @@ std::vector<render::Cell> PsRow(const v1::Jvm& jvm) {
           jvm.java_major(),
           google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
           jvm.agent_version().empty() ? "none" : jvm.agent_version(),
+          daemon_version,
           absl::StrJoin(labels, " ", absl::PairFormatter(":"))};
 }
 
 absl::Status RunFleetPs(const Invocation& invocation) {
   FleetQuery query(invocation, {}, {});
-  absl::Status status =
-      query.Gather([](const Client&, v1::FleetMember&) { return absl::OkStatus(); });
+  std::map<std::string, std::string> versions;
+  std::mutex mutex;
+  absl::Status status = query.Gather([&](const Client& client, v1::FleetMember& member) {
+    std::unique_lock lock(mutex);
+    const auto [version, is_new] = versions.try_emplace(member.server());
+    lock.unlock();
+    if (is_new) version->second = DaemonVersion(client, member.jvm());
+    return absl::OkStatus();
+  });
   if (!status.ok()) return status;
   render::Report report{query.Subject() + "\n\n", PsTable(), true, query.Notes()};
   report.table.columns.insert(report.table.columns.begin(), {"server"});
   for (const v1::FleetMember& member : query.report().members()) {
-    std::vector<render::Cell>& row = report.table.rows.emplace_back(PsRow(member.jvm()));
+    std::vector<render::Cell>& row =
+        report.table.rows.emplace_back(PsRow(member.jvm(), versions[member.server()]));
     row.emplace(row.begin(), member.server());
   }
   invocation.Print(report, query.report(), nullptr);
@@ -55,10 +72,12 @@ absl::Status RunPs(const Invocation& invocation) {
     return RunFleetPs(invocation);
   v1::ListJvmsRequest request;
   request.set_page_size(UINT32_MAX);
-  const auto reply = invocation.Call<v1::ListJvmsResponse>(request);
+  const Client client(invocation.server);
+  const auto reply = client.Call<v1::ListJvmsResponse>(request);
   if (!reply.ok()) return reply.status();
   render::Report report{"", PsTable(), true, {}};
-  for (const v1::Jvm& jvm : reply->jvms()) report.table.rows.push_back(PsRow(jvm));
+  const std::string version = reply->jvms().empty() ? "" : DaemonVersion(client, reply->jvms(0));
+  for (const v1::Jvm& jvm : reply->jvms()) report.table.rows.push_back(PsRow(jvm, version));
   if (reply->jvms().empty())
     report.notes.emplace_back("no JVM has connected: start one with jvmtap run -- java ...");
   invocation.Print(report, *reply, nullptr);
