@@ -1,5 +1,6 @@
 #include "agent/link/connection.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -7,9 +8,15 @@
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
 
+#include "agent/trace/clock.h"
 #include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {
+namespace {
+
+constexpr int kFramePatienceMs = 1000;
+
+}  // namespace
 
 bool Connection::Open(const std::string& path, std::optional<uid_t> trusted_uid) {
   socket_.Reset(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -40,8 +47,12 @@ void Connection::Send(std::string_view frame) {
   }
 }
 
-void Connection::ReadExactly(void* destination, size_t bytes) {
+void Connection::ReadExactly(void* destination, size_t bytes, bool begins_frame) {
   for (size_t done = 0; done < bytes;) {
+    // A daemon writes whole frames. Without this, half of one would silence the agent for good.
+    pollfd more{fd(), POLLIN, 0};
+    if (poll(&more, 1, begins_frame && done == 0 ? -1 : kFramePatienceMs) == 0)
+      throw std::runtime_error("the daemon has stalled within a frame");
     const ssize_t count = read(fd(), static_cast<char*>(destination) + done, bytes - done);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) throw std::runtime_error("the daemon has gone");
@@ -53,10 +64,14 @@ DaemonFrame Connection::Receive() {
   using protozero::pbf_wire_type;
   using protozero::tag_and_type;
   uint32_t length = 0;
-  ReadExactly(&length, sizeof(length));
+  const Pace::Clock::time_point now{std::chrono::nanoseconds(NowNs())};
+  if (const auto wait = std::chrono::ceil<std::chrono::milliseconds>(pace_.Take(now));
+      wait.count() > 0)
+    poll(nullptr, 0, static_cast<int>(wait.count()));
+  ReadExactly(&length, sizeof(length), true);
   if (length > fields::Limit::LIMIT_DAEMON_FRAME_BYTES) throw std::runtime_error("frame too long");
   std::string bytes(length, '\0');
-  ReadExactly(bytes.data(), length);
+  ReadExactly(bytes.data(), length, false);
 
   DaemonFrame frame;
   for (protozero::pbf_reader reader(bytes); reader.next();) {

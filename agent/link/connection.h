@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "proto/descriptor.h"
+#include "proto/pace.h"
 
 namespace jvmtap::agent {
 
@@ -30,12 +31,14 @@ class Connection {
 
   int fd() const { return socket_.get(); }
   void Send(std::string_view frame);
+  // Takes its time when frames come so fast that obeying them would use the application's CPU.
   DaemonFrame Receive();
 
  private:
-  void ReadExactly(void* destination, size_t bytes);
+  void ReadExactly(void* destination, size_t bytes, bool begins_frame);
 
   Descriptor socket_;
+  Pace pace_{256, std::chrono::milliseconds(5)};
 };
 
 }  // namespace jvmtap::agent

@@ -10,6 +10,8 @@ namespace {
 
 constexpr size_t kMaxPostedBytes = 1 << 20;
 constexpr size_t kMaxCommands = 256;
+// Of the arguments of one kind of command.
+constexpr size_t kMaxArgumentBytes = 64 << 10;
 
 void SetReason(std::map<uint32_t, std::string>& reasons, uint32_t feature,
                const std::string& reason) {
@@ -77,7 +79,11 @@ void Mailbox::SetWanted(uint64_t feature_bits) {
 void Mailbox::AddCommand(uint32_t kind, Command command) {
   const std::lock_guard lock(mutex_);
   command.connection = connections_;
-  if (commands_[kind].size() < kMaxCommands) commands_[kind].push_back(std::move(command));
+  std::vector<Command>& waiting = commands_[kind];
+  size_t bytes = command.argument.size();
+  for (const Command& earlier : waiting) bytes += earlier.argument.size();
+  if (waiting.size() < kMaxCommands && bytes <= kMaxArgumentBytes)
+    waiting.push_back(std::move(command));
   poller_bell_.Ring();
 }
 
