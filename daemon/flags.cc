@@ -31,6 +31,15 @@ CLI::Option* AddSize(CLI::App& app, const std::string& name, int64_t& bytes, int
                    });
 }
 
+void AddDuration(CLI::App& app, const std::string& name, absl::Duration& duration,
+                 const std::string& help) {
+  AddParsed(app, name, "DURATION", help, "a duration such as 90s or 12h",
+            [&duration](const std::string& text) {
+              return absl::ParseDuration(text, &duration) && duration > absl::ZeroDuration();
+            })
+      ->default_str(absl::FormatDuration(duration));
+}
+
 void AddAddress(CLI::App& app, const std::string& name, std::optional<HostPort>& address,
                 const std::string& help) {
   AddParsed(app, name, "HOST:PORT", help,
@@ -120,13 +129,10 @@ void AddRemoteFlags(CLI::App& app, Flags& flags) {
                  "Streaming calls at once, on each listener")
       ->check(CLI::Range(1, 10'000))
       ->capture_default_str();
-  AddParsed(app, "--max-stream-time", "DURATION", "How long a streaming call may last",
-            "a duration such as 90s or 12h",
-            [&](const std::string& text) {
-              return absl::ParseDuration(text, &flags.streams.longest) &&
-                     flags.streams.longest > absl::ZeroDuration();
-            })
-      ->default_str(absl::FormatDuration(flags.streams.longest));
+  AddDuration(app, "--max-stream-time", flags.streams.longest,
+              "How long a streaming call may last");
+  AddDuration(app, "--max-reply-time", flags.streams.reply_time,
+              "How long a client may leave a reply unread");
 
   app.option_defaults()->group("Metrics");
   AddAddress(app, "--http", flags.http, "Serve /metrics, /healthz, /readyz and /debug/pprof/ here");

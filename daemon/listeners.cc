@@ -77,9 +77,8 @@ absl::Status Listeners::OpenSockets() {
   if (absl::Status status = agents_.Listen(flags_.dir + kAgentSocketName); !status.ok())
     return status;
   // Last, so that whoever finds this socket knows that agents can connect too.
-  absl::Status status =
-      MoveInto(local_api_, ApiServer::Start(UnixSocketAddress(flags_.api_socket), nullptr,
-                                            {calls_, gate_, flags_.streams}));
+  absl::Status status = MoveInto(local_api_, ApiServer::Start("unix:" + flags_.api_socket, nullptr,
+                                                              {calls_, gate_, flags_.streams}));
   if (status.ok()) chmod(flags_.api_socket.c_str(), 0600);
   return status;
 }
@@ -87,8 +86,8 @@ absl::Status Listeners::OpenSockets() {
 absl::Status Listeners::Tend(const DaemonCondition& condition) {
   Report(condition);
   credentials_->Reload();
-  local_api_->CancelStalledStreams();
-  if (remote_api_) remote_api_->CancelStalledStreams();
+  local_api_->CancelStalledCalls();
+  if (remote_api_) remote_api_->CancelStalledCalls();
   if (agent_claim_->Intact() && api_claim_->Intact()) return absl::OkStatus();
   spdlog::warn("a socket has been deleted; making it again");
   local_api_.reset();

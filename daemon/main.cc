@@ -1,6 +1,6 @@
 // jvmtapd: wires the listeners to the registry and runs until told to stop.
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <chrono>
@@ -17,6 +17,7 @@
 #include "daemon/ingest/agent_listener.h"
 #include "daemon/jvm/registry.h"
 #include "daemon/listeners.h"
+#include "daemon/log.h"
 #include "daemon/serve/subject_calls.h"
 
 namespace jvmtap::daemon {
@@ -38,6 +39,11 @@ absl::Status Run(const Flags& flags) {
   std::signal(SIGXFSZ, SIG_IGN);
   // Nothing is open to others, even briefly, until its mode has been set.
   umask(0077);
+  // The listeners' own limits together are above the usual 1,024.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 
   Registry registry(NowNs);
   MemoryLimit memory(flags.max_memory_bytes, [&] { return registry.ReleaseMemory(); });
@@ -47,7 +53,7 @@ absl::Status Run(const Flags& flags) {
   // It outlives the agents' connections and the servers, but is opened once the sockets are ours.
   absl::StatusOr<std::unique_ptr<History>> history;
   const std::unique_ptr<AgentListener> agents =
-      AgentListener::Start(registry, !flags.show_secrets, flags.events);
+      AgentListener::Start(registry, !flags.show_secrets, flags.events, flags.max_memory_bytes);
   const auto condition = [&] {
     DaemonCondition now{memory.Enforce(), flags.max_memory_bytes, {}};
     if (!memory.fault().empty()) now.faults["memory"] = memory.fault();
@@ -80,8 +86,7 @@ int main(int argc, char** argv) try {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const auto flags = jvmtap::daemon::ParseFlags(argc, argv);
   if (const int* exit_status = std::get_if<int>(&flags)) return *exit_status;
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("jvmtapd"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l %v");
+  jvmtap::daemon::OpenLog();
   const absl::Status status = jvmtap::daemon::Run(*std::get_if<jvmtap::daemon::Flags>(&flags));
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));
   return status.ok() ? 0 : 1;

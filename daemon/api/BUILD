@@ -2,6 +2,7 @@ load("//bazel:folder.bzl", "folder_library")
 
 folder_library(
     name = "api",
+    apart = ["doorway.cc"],
     visibility = [
         "//daemon:__pkg__",
         "//test:__subpackages__",
@@ -10,6 +11,7 @@ folder_library(
         "//daemon/access",
         "//daemon/calls",
         "//proto:api",
+        "//proto:conventions",
         "//proto:health",
         "//proto:services",
         "@system//:absl",

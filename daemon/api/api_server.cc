@@ -10,6 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "daemon/access/certificates.h"
+#include "daemon/api/call_watch.h"
+#include "daemon/api/doorway.h"
 #include "daemon/api/grpc_stream.h"
 #include "jvmtap/v1/service.pb.h"
 #include "proto/services.h"
@@ -161,8 +163,10 @@ std::shared_ptr<grpc::ServerCredentials> TransportFor(const Credentials* credent
 
 class Server final : public ApiServer {
  public:
-  Server(const std::string& address, const Credentials* credentials, const Backend& backend)
-      : streams_(backend.streams) {
+  Server(std::unique_ptr<Doorway> doorway, const Credentials* credentials, const Backend& backend)
+      : streams_(backend.streams),
+        watch_(backend.streams.reply_time),
+        doorway_(std::move(doorway)) {
     static std::once_flag once;
     std::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
@@ -188,37 +192,55 @@ class Server final : public ApiServer {
     const bool has_admins = credentials == nullptr || credentials->options().has_admins();
     builder.SetMaxReceiveMessageSize(has_admins ? Gate::kLargestImportBytes
                                                 : 2 * Gate::kLargestRequestBytes);
+    // gRPC would check that size before it inflates a request, and not after.
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false)
+        .SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false)
+        .AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+    std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> watches;
+    watches.push_back(watch_.NewFactory());
+    builder.experimental().SetInterceptorCreators(std::move(watches));
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        TransportFor(credentials));
     const int threads = kMaxThreads + backend.streams.at_once;
     server_ =
-        builder
-            .AddListeningPort(address, TransportFor(credentials), &port_)
-            // Otherwise a second process could bind the same port and get half the calls.
-            .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
-            .AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, threads)
+        builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, threads)
             .SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(threads).Resize(kMaxBufferBytes))
             .BuildAndStart();
     if (!started()) return;
     for (const MethodDescriptor* method : ApiMethods())
       SetHealth(method->service()->full_name(), true);
+    doorway_->Open([this](int listener, int connection) {
+      Acceptor::NewConnectionParameters parameters{listener, connection, {}};
+      acceptor_->HandleNewConnection(&parameters);
+    });
   }
 
   ~Server() override {
+    doorway_.reset();
     streams_.Stop();
     if (started())
       server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(500));
   }
 
   bool started() const { return server_ != nullptr; }
-  int port() const override { return port_; }
+  int port() const override { return doorway_->port(); }
   void SetHealth(const std::string& name, bool serving) override {
     server_->GetHealthCheckService()->SetServingStatus(name, serving);
   }
-  void CancelStalledStreams() override { streams_.CancelStalled(); }
+  void CancelStalledCalls() override {
+    streams_.CancelStalled();
+    watch_.CancelOverdue();
+  }
 
  private:
+  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
+
   OpenStreams streams_;
+  CallWatch watch_;
   std::deque<Service> services_;
-  int port_ = 0;
+  std::unique_ptr<Doorway> doorway_;
+  std::unique_ptr<Acceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 
@@ -227,11 +249,10 @@ class Server final : public ApiServer {
 absl::StatusOr<std::unique_ptr<ApiServer>> ApiServer::Start(const std::string& address,
                                                             const Credentials* credentials,
                                                             const Backend& backend) {
-  auto server = std::make_unique<Server>(address, credentials, backend);
-  if (!server->started()) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", address, ": it is in use or not allowed"));
-  }
+  absl::StatusOr<std::unique_ptr<Doorway>> doorway = Doorway::Bind(address);
+  if (!doorway.ok()) return doorway.status();
+  auto server = std::make_unique<Server>(*std::move(doorway), credentials, backend);
+  if (!server->started()) return absl::UnavailableError("gRPC cannot serve on " + address);
   return server;
 }
 

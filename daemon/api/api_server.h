@@ -34,7 +34,7 @@ class ApiServer {
   // What the health service says about this name.
   virtual void SetHealth(const std::string& name, bool serving) = 0;
   // To be called every second or so.
-  virtual void CancelStalledStreams() = 0;
+  virtual void CancelStalledCalls() = 0;
 };
 
 }  // namespace jvmtap::daemon

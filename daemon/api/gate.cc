@@ -5,7 +5,6 @@
 
 #include <optional>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "jvmtap/v1/memory.pb.h"
 #include "jvmtap/v1/threads.pb.h"
@@ -52,12 +51,10 @@ absl::Status Gate::Admit(const Method& method, const absl::StatusOr<Caller>& cal
   if (!status.ok()) {
     // Anyone can cause these, so they must not be able to fill the log.
     const absl::MutexLock lock(&mutex_);
-    ++refusals_;
-    if (steady_clock::now() - last_refusal_logged_ >= std::chrono::seconds(1)) {
-      last_refusal_logged_ = steady_clock::now();
-      spdlog::warn("refused {} to {} at {} ({} refusals so far): {}", method.name(),
-                   caller.ok() ? absl::Utf8SafeCHexEscape(caller->name) : "a stranger", peer,
-                   refusals_, std::string(status.message()));
+    if (const auto more = refusals_.TakeLine()) {
+      spdlog::warn("refused {} to {} at {}: {}{}", method.name(),
+                   caller.ok() ? caller->name : "a stranger", peer, std::string(status.message()),
+                   *more);
     }
     return status;
   }
@@ -73,13 +70,12 @@ absl::Status Gate::Pass(const Method& method, const std::string& caller, const M
                         const std::function<absl::Status()>& answer) {
   if (IsRead(method)) return answer();
   // Beforehand, so that a call which harms the JVM or the daemon is on record.
-  const std::string call =
-      absl::StrCat("control call ", method.name(), " by ", absl::Utf8SafeCHexEscape(caller));
+  const std::string call = absl::StrCat("control call ", method.name(), " by ", caller);
   spdlog::info("{}: {{ {}}}", call, OneLine(request));
   const std::optional<std::string> paused = PausedBy(request);
   absl::Status status = paused ? AnswerWithinPauseLimit(*paused, answer) : answer();
   if (!status.ok() || method.server_streaming())
-    spdlog::info("{} ended: {}", call, absl::Utf8SafeCHexEscape(status.ToString()));
+    spdlog::info("{} ended: {}", call, status.ToString());
   return status;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "daemon/access/credentials.h"
 #include "daemon/calls/calls.h"
+#include "proto/pace.h"
 
 namespace jvmtap::daemon {
 
@@ -41,8 +42,7 @@ class Gate {
   // Those of the last minute, by JVM id.
   std::map<std::string, std::deque<std::chrono::steady_clock::time_point>> pauses_
       ABSL_GUARDED_BY(mutex_);
-  std::chrono::steady_clock::time_point last_refusal_logged_ ABSL_GUARDED_BY(mutex_);
-  int64_t refusals_ ABSL_GUARDED_BY(mutex_) = 0;
+  Pace refusals_ ABSL_GUARDED_BY(mutex_){1, std::chrono::seconds(1)};
 };
 
 }  // namespace jvmtap::daemon

@@ -23,6 +23,7 @@ class GrpcStream final : public ReplyStream {
     grpc::ByteBuffer bytes;
     ending_.Update(Encode(reply, bytes));
     if (!IsOpen()) return false;
+    writing_since_ = std::chrono::steady_clock::now();
     writing_ = true;
     const bool written = writer_.Write(bytes);
     writing_ = false;
@@ -44,6 +45,14 @@ class GrpcStream final : public ReplyStream {
     // Twice in a row, so that a client which still reads gets the status that says why.
     if (std::exchange(was_overdue_, writing_ && !Verdict().ok()) && was_overdue_)
       context_.TryCancel();
+  }
+  // Tells whether it did. Any thread may call.
+  bool CancelIfUnread() {
+    if (!writing_ || absl::FromChrono(std::chrono::steady_clock::now() - writing_since_.load()) <
+                         all_.limits_.reply_time)
+      return false;
+    context_.TryCancel();
+    return true;
   }
 
  private:
@@ -70,6 +79,7 @@ class GrpcStream final : public ReplyStream {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   absl::Status ending_;
   std::atomic<bool> writing_ = false;
+  std::atomic<std::chrono::steady_clock::time_point> writing_since_;
   bool was_overdue_ = false;
 };
 
@@ -81,6 +91,10 @@ absl::Status OpenStreams::Run(grpc::ServerContext& context,
   GrpcStream stream(*this, context, writer, caller, allowed);
   {
     const absl::MutexLock lock(&mutex_);
+    if (std::ssize(open_) >= limits_.at_once) {
+      const auto unread = std::ranges::find_if(open_, &GrpcStream::CancelIfUnread);
+      if (unread != open_.end()) open_.erase(unread);
+    }
     if (std::ssize(open_) >= limits_.at_once) {
       return absl::ResourceExhaustedError(absl::StrCat(
           open_.size(), " streams are open, which is the limit (--max-streams): close one first"));

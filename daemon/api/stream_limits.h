@@ -9,6 +9,9 @@ namespace jvmtap::daemon {
 struct StreamLimits {
   int at_once = 64;
   absl::Duration longest = absl::Hours(24);
+  // After this long without taking a reply, a client loses a unary call; and a stream, if another
+  // needs its place.
+  absl::Duration reply_time = absl::Seconds(30);
 };
 
 }  // namespace jvmtap::daemon

@@ -29,7 +29,11 @@ uint32_t StackDictionary::IdOf(const Interned<Stack>& stack) {
   added.set_truncated(stack->truncated);
   for (const Interned<Frame>& frame : stack->frames) {
     const auto [id, is_new_frame] = frame_ids_.try_emplace(frame.get(), frame_ids_.size());
-    if (is_new_frame) *additions_.add_frames() = ToApi(*frame);
+    if (is_new_frame) {
+      const v1::Frame& named = *additions_.add_frames() = ToApi(*frame);
+      // Its names are kept alive too.
+      frames_in_stacks_ += named.ByteSizeLong() / sizeof(void*);
+    }
     added.add_frames(id->second);
   }
   return known->second;

@@ -13,6 +13,8 @@ namespace {
 // How long a thread may run between two parks and still have them counted as one wait.
 constexpr int64_t kSettleNs = 60 * kSecondNs;
 constexpr size_t kMaxLatest = 14336;
+// Each save copies them several times.
+constexpr size_t kMaxLatestNameBytes = 2 << 20;
 constexpr size_t kMaxSharesPerWait = 32;
 constexpr size_t kMaxSampledWaits = 57344;
 
@@ -30,7 +32,11 @@ void FillUnknown(const Wait& earlier, Wait& wait) {
 void WaitLog::BeginFrame(int64_t now_ns) {
   const bool new_second = now_ns / kSecondNs != this->now_ns() / kSecondNs;
   Advance(now_ns);
-  if (new_second) Settle(now_ns - kSettleNs);
+  if (!new_second) return;
+  size_t name_bytes = 0;
+  for (const auto& [thread, wait] : latest_)
+    name_bytes += wait.key.waiter.name ? wait.key.waiter.name->text.size() : 0;
+  Settle(name_bytes > kMaxLatestNameBytes ? now_ns + 1 : now_ns - kSettleNs);
 }
 
 void WaitLog::Add(const Wait& wait) {

@@ -12,6 +12,7 @@ folder_library(
         "//daemon/calls",
         "//daemon/metrics",
         "//proto:api",
+        "//proto:conventions",
         "//proto/pprof",
         "@system//:absl",
         "@system//:openssl",

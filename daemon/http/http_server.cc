@@ -14,9 +14,11 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "proto/printable.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -27,6 +29,8 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr size_t kMaxConnections = 128;
+// In replies that their clients have yet to take, besides the two newest.
+constexpr size_t kMaxUnreadBytes = 16 << 20;
 constexpr uint32_t kMaxHeaderBytes = 8 << 10;
 // For a request to arrive, or a reply to be taken. Longer than the usual scrape intervals.
 constexpr std::chrono::seconds kPatience(75);
@@ -34,8 +38,12 @@ constexpr uint8_t kTlsHandshakeRecord = 22;
 
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  HttpConnection(tcp::socket socket, const HttpServer::Handler& handler)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), handler_(handler) {}
+  HttpConnection(tcp::socket socket, const HttpServer::Handler& handler,
+                 std::function<void()> before_reply)
+      : socket_(std::move(socket)),
+        timer_(socket_.get_executor()),
+        handler_(handler),
+        before_reply_(std::move(before_reply)) {}
 
   void Start(const std::shared_ptr<SSL_CTX>& tls) {
     SetDeadline();
@@ -56,6 +64,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   std::chrono::steady_clock::time_point last_active() const { return last_active_; }
+  size_t unread_bytes() const { return socket_.is_open() ? response_.body().size() : 0; }
 
  private:
   // One type for every completion, so that each operation is instantiated once.
@@ -106,6 +115,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void Write(HttpReply reply, bool keep_alive) {
+    before_reply_();
     SetDeadline();
     response_ = {};
     response_.result(reply.status);
@@ -130,6 +140,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   tcp::socket socket_;
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
+  const std::function<void()> before_reply_;
   std::chrono::steady_clock::time_point last_active_;
   uint8_t first_byte_ = 0;
   std::optional<asio::ssl::context> context_;
@@ -163,7 +174,8 @@ class HttpListener final : public HttpServer {
       }
       std::ignore = socket.set_option(tcp::no_delay(true), error);
       MakeRoom();
-      const auto connection = std::make_shared<HttpConnection>(std::move(socket), handler_);
+      const auto connection =
+          std::make_shared<HttpConnection>(std::move(socket), handler_, [this] { DropUnread(); });
       connections_.push_back(connection);
       connection->Start(credentials_.tls());
       Accept();
@@ -178,6 +190,21 @@ class HttpListener final : public HttpServer {
         connections_, {}, [](const auto& connection) { return connection.lock()->last_active(); });
     idlest->lock()->Close();
     connections_.erase(idlest);
+  }
+
+  // The oldest replies give way, so that clients which never read cannot fill the memory.
+  void DropUnread() {
+    std::vector<std::shared_ptr<HttpConnection>> writing;
+    for (const std::weak_ptr<HttpConnection>& known : connections_) {
+      if (auto connection = known.lock(); connection && connection->unread_bytes() != 0)
+        writing.push_back(std::move(connection));
+    }
+    std::ranges::sort(writing, std::greater(), &HttpConnection::last_active);
+    size_t bytes = 0;
+    for (const std::shared_ptr<HttpConnection>& connection : writing | std::views::drop(1)) {
+      bytes += connection->unread_bytes();
+      if (bytes > kMaxUnreadBytes) connection->Close();
+    }
   }
 
   const Credentials& credentials_;
@@ -200,7 +227,8 @@ HttpReply ErrorReply(const absl::Status& status) {
       {StatusCode::kNotFound, 404},        {StatusCode::kFailedPrecondition, 409},
       {StatusCode::kUnavailable, 503}};
   const auto code = kCodes.find(status.code());
-  return {code != kCodes.end() ? code->second : 500, absl::StrCat(status.message(), "\n")};
+  return {code != kCodes.end() ? code->second : 500,
+          Printable(std::string(status.message())) + "\n"};
 }
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const HostPort& address,

@@ -1,4 +1,5 @@
-// Accepts agents on a Unix socket and feeds their frames to the registry, on one thread of its own.
+// Accepts agents on a Unix socket and feeds their frames to the registry, on a thread of its own
+// and a second for costly frames.
 // A peer that misbehaves loses its connection, with a logged reason, and affects no other, and one
 // that sends too much is held to its share.
 #pragma once
@@ -14,9 +15,11 @@ namespace jvmtap::daemon {
 
 class AgentListener {
  public:
-  // Each agent is told to make the changes in `defaults`.
+  // Each agent is told to make the changes in `defaults`. `max_memory_bytes` is the daemon's limit,
+  // or 0.
   static std::unique_ptr<AgentListener> Start(Registry& registry, bool mask_secrets,
-                                              KindChanges defaults = {});
+                                              KindChanges defaults = {},
+                                              int64_t max_memory_bytes = 0);
   // Closes all connections.
   virtual ~AgentListener() = default;
 

@@ -16,6 +16,9 @@ namespace {
 using google::protobuf::util::TimeUtil;
 
 constexpr size_t kInstanceIdBytes = 16;
+// As in the agent. Every series of a scrape repeats them.
+constexpr int kMaxJvmLabels = 32;
+constexpr size_t kMaxJvmLabelBytes = 256;
 constexpr int kMaxListItems = 256;
 // Far enough from overflow that sums and differences of times are safe.
 constexpr uint64_t kLatestTimeNs = INT64_MAX / 2;
@@ -36,7 +39,8 @@ v1::Jvm IdentityOf(const wire::v1::AgentFrame& frame) {
                                      : NameOfMain(ShortText(hello.main())));
   jvm.set_pid(hello.pid());
   for (const std::string& label : hello.labels()) {
-    const std::string text = ShortText(label);
+    if (jvm.labels_size() == kMaxJvmLabels) break;
+    const std::string text = ShortText(label.substr(0, kMaxJvmLabelBytes));
     const size_t colon = text.find(':');
     if (colon != std::string::npos)
       (*jvm.mutable_labels())[text.substr(0, colon)] = text.substr(colon + 1);

@@ -1,5 +1,16 @@
 load("//bazel:folder.bzl", "folder_test")
 
+cc_library(
+    name = "ports",
+    testonly = True,
+    hdrs = ["ports.h"],
+    visibility = ["//test/e2e:__subpackages__"],
+    deps = [
+        "//test/e2e:fixtures",
+        "@system//:re2",
+    ],
+)
+
 folder_test(
     name = "serving",
     timeout = "long",

@@ -54,7 +54,7 @@ TEST_F(ScriptedApi, AClientThatStopsReadingLosesItsStream) {
   const absl::Status status =
       Start().Stream<v1::WatchResponse>(v1::WatchRequest(), [&](const auto&) {
         Eventually("the end of the call", [&] {
-          server->CancelStalledStreams();
+          server->CancelStalledCalls();
           return ended.HasBeenNotified();
         });
         return true;
