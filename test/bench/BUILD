@@ -32,6 +32,7 @@ cc_library(
 )
 
 DEPS = {
+    "bad_peer_cost.cc": ["//test/e2e/peers:mocks"],
     "dashboard_cost.cc": [":busy_history"],
     "history_cost.cc": [":busy_history"],
 }

@@ -69,7 +69,8 @@ TEST_F(Link, AStoppedDaemonCostsCountedDropsAndNothingElse) {
   rig.daemon().Signal(SIGSTOP);
   Tell(*jvm, "park 1000000");
   rig.daemon().Signal(SIGCONT);
-  const v1::GetStatusResponse status = rig.Settled();
+  v1::GetStatusResponse status;
+  Eventually("the backlog", [&] { return (status = rig.Settled()).events().in_flight() == 0; });
   const v1::EventAccount& events = status.events();
   EXPECT_GT(events.dropped_no_buffer(), 800'000);
   EXPECT_EQ(events.observed(), events.aggregated() + events.dropped_no_buffer());
