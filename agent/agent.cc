@@ -93,7 +93,7 @@ class Agent {
         lifecycle_(vm, jvmti, events_),
         watches_(jvmti, waits_, events_),
         perf_data_(jni, mailbox_),
-        gc_log_(internals_.management, trace_.switches, mailbox_),
+        gc_log_(internals_, trace_.switches, mailbox_),
         gc_snapshots_(trace_.sender_bell),
         stalls_(mailbox_.poller_bell()),
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),

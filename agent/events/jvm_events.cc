@@ -146,6 +146,7 @@ void RequestEvents(jvmtiEnv* jvmti, const Options& options, jvmtiEventVMInit on_
     const Probes& probes = *routes.load();
     probes.waits.stacks().OnCollection();
     probes.lifecycle.OnPauseStart();
+    probes.gc_log.OnPauseStart();
     probes.gc_snapshots.OnStart(probes.waits.trace().switches.Everywhere(Kind::kGcPause));
   };
   callbacks.GarbageCollectionFinish = [](jvmtiEnv*) {

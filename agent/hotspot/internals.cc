@@ -20,6 +20,7 @@ Internals::Internals(JavaVM* vm, JNIEnv* jni, jobject current, int java_major, b
     }
   };
   probe(frames, [&] { return FrameWalker(structs, {structs, jni, current}, java_major); });
+  probe(g1_heap, [&] { return G1Heap(structs); });
   probe(monitors, [&] { return Monitors(structs, {structs, jni, current}, java_major); });
   probe(native_methods, [&] { return NativeMethods(structs); });
   probe(management, [&] { return Management(structs); });

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "agent/hotspot/frame_walker.h"
+#include "agent/hotspot/g1_heap.h"
 #include "agent/hotspot/management.h"
 #include "agent/hotspot/monitors.h"
 #include "agent/hotspot/native_methods.h"
@@ -27,6 +28,7 @@ struct Internals {
   Internals(JavaVM* vm, JNIEnv* jni, jobject current, int java_major, bool allowed);
 
   Internal<FrameWalker> frames;
+  Internal<G1Heap> g1_heap;
   Internal<Management> management;
   Internal<Monitors> monitors;
   Internal<NativeMethods> native_methods;

@@ -16,10 +16,10 @@ constexpr off_t kMaxUnsentBytes = 768 << 10;
 constexpr off_t kReservedBytes = 64 << 10;
 
 // Each line costs a write within the pause, so only what the daemon reads is selected.
-std::string Selection(bool is_zgc, bool with_ages, bool detailed) {
+std::string Selection(bool is_zgc, bool has_summary, bool detailed) {
   if (is_zgc) return "gc=info,gc+start=info,gc+phases=info,safepoint=info";
-  return std::string("gc=info,gc+heap=info,gc+plab=debug,safepoint=info,") +
-         (with_ages ? "gc+age=trace," : "gc+age=debug,") +
+  return std::string("gc=info,gc+plab=debug,safepoint=info,") +
+         (has_summary ? "" : "gc+heap=info,gc+age=trace,") +
          (detailed ? "gc+phases=debug,gc+phases+task=trace" : "gc+phases=off,gc+phases+task=off");
 }
 
@@ -52,8 +52,8 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted, std::string_vie
     const std::string flags = management_.get()->Execute(jni, "VM.flags").value_or("");
     is_zgc_ = flags.find("-XX:+UseZGC") != std::string::npos;
     file_.Reset(static_cast<int>(syscall(SYS_memfd_create, "jvmtap-log", MFD_CLOEXEC)));
-    adds_ages_ = flags.find("-XX:+UseG1GC") != std::string::npos && ages_.Find(perf_data) &&
-                 fcntl(file_.get(), F_SETFL, O_APPEND) == 0;
+    summarises_ = flags.find("-XX:+UseG1GC") != std::string::npos && g1_heap_ != nullptr &&
+                  summary_.Find(*g1_heap_, perf_data) && fcntl(file_.get(), F_SETFL, O_APPEND) == 0;
     if (!file_.valid() || access(Output().c_str(), W_OK) != 0) {
       why_not = "the JVM cannot log to a file in memory, which needs memfd_create and /proc";
     } else if (!Configure(jni, false)) {
@@ -87,7 +87,7 @@ bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
   const int expected_fd = Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)).get();
   const std::string command =
       "VM.log output=" + Output() + (is_open ? "" : " output_options=filecount=0") +
-      " decorators=timenanos,tags what=" + Selection(is_zgc_, !adds_ages_, detailed);
+      " decorators=timenanos,tags what=" + Selection(is_zgc_, summarises_, detailed);
   if (!management_.get()->Execute(jni, command.c_str())) return is_open;
   detailed_ = detailed;
   for (int fd = 0; !IsOurFile(jvm_fd_) && fd < expected_fd + 1024; ++fd) jvm_fd_ = fd;

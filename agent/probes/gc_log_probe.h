@@ -14,7 +14,7 @@
 #include "agent/hotspot/internals.h"
 #include "agent/link/mailbox.h"
 #include "agent/link/source.h"
-#include "agent/probes/age_table.h"
+#include "agent/probes/g1_summary.h"
 #include "agent/trace/switches.h"
 #include "proto/descriptor.h"
 
@@ -22,16 +22,24 @@ namespace jvmtap::agent {
 
 class GcLogProbe final : public Source {
  public:
-  GcLogProbe(const Internal<Management>& management, Switches& switches, Mailbox& mailbox)
-      : management_(management), switches_(switches), mailbox_(mailbox) {}
+  GcLogProbe(const Internals& internals, Switches& switches, Mailbox& mailbox)
+      : management_(internals.management),
+        g1_heap_(internals.g1_heap.get()),
+        switches_(switches),
+        mailbox_(mailbox) {}
 
   // At the JVM's start, once the poller runs, which keeps the file small. Returns whether there is
   // a log; if not, the mailbox is told why.
   bool Start(JNIEnv* jni, int java_major, bool wanted, std::string_view perf_data);
 
-  // For the JVM's own thread, as each pause ends.
-  void OnPauseFinish() const {
-    if (adds_ages_ && is_on_) ages_.Log(file_.get());
+  // For the JVM's own thread.
+  void OnPauseStart() {
+    if (summarises_) summary_.OnPauseStart();
+  }
+  void OnPauseFinish() {
+    if (!summarises_) return;
+    summary_.OnPauseFinish();
+    summary_.Log(is_on_ ? file_.get() : -1);
   }
 
   // For the poller, at least once a second: trims, carries out commands, follows the switches, and
@@ -50,6 +58,7 @@ class GcLogProbe final : public Source {
   void Drain();
 
   const Internal<Management>& management_;
+  const G1Heap* g1_heap_;
   Switches& switches_;
   Mailbox& mailbox_;
   std::atomic<bool> started_{false};
@@ -57,9 +66,8 @@ class GcLogProbe final : public Source {
   // The JVM's own descriptor for the file.
   int jvm_fd_ = -1;
   bool is_zgc_ = false;
-  AgeTable ages_;
-  // In place of the JVM, which writes a line for each age.
-  std::atomic<bool> adds_ages_{false};
+  G1Summary summary_;
+  std::atomic<bool> summarises_{false};
   std::atomic<bool> is_on_{false};
   bool detailed_ = false;
   int64_t detailed_until_ns_ = 0;

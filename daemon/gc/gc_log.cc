@@ -77,6 +77,18 @@ bool AddAge(const std::string& text, v1::Evacuation& evacuation) {
   return true;
 }
 
+std::optional<PauseSummary> ReadPauseSummary(int64_t time_ns, re2::StringPiece text) {
+  static const RE2 kStart(R"((\d{1,9}) (\d{1,2}))");
+  static const RE2 kBytes(R"( (\d{1,15}))");
+  PauseSummary summary;
+  summary.time_ns = time_ns;
+  if (!RE2::Consume(&text, kStart, &summary.humongous_regions, &summary.tenuring_threshold))
+    return std::nullopt;
+  for (int64_t bytes = 0; summary.bytes.size() < kOldestAge && RE2::Consume(&text, kBytes, &bytes);)
+    summary.bytes.push_back(bytes);
+  return text.empty() ? std::optional(std::move(summary)) : std::nullopt;
+}
+
 bool AddCopying(const std::string& text, v1::Evacuation& evacuation) {
   static const RE2 kBuffers(
       R"(PLAB allocation: .* wasted: (\d{1,15})B,.* used: (\d{1,15})B, undo waste: (\d{1,15})B)");
@@ -106,13 +118,10 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
       R"(^(Allocation Stall|Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory))");
   static const RE2 kPhase(R"(^ +([A-Za-z ]+?)(?: \(ms\))?:? +Min:)");
   re2::StringPiece rest(text);
-  if (tags == "gc,ages") {
-    static const RE2 kBytes(R"( ?(\d{1,15}))");
-    std::vector<int64_t> table;
-    for (int64_t bytes = 0; table.size() < kOldestAge && RE2::Consume(&rest, kBytes, &bytes);)
-      table.push_back(bytes);
-    queue_.AddTable(time_ns, std::move(table), history);
-    return rest.empty();
+  if (tags == "gc,summary") {
+    std::optional<PauseSummary> summary = ReadPauseSummary(time_ns, rest);
+    if (summary) queue_.AddSummary(*std::move(summary), history);
+    return summary.has_value();
   }
   int64_t id = 0;
   if (!RE2::Consume(&rest, kId, &id))
@@ -125,10 +134,7 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   Collection& collection = at->second;
   if (is_new) collection = {time_ns, std::exchange(trigger_, ""), {}};
   const std::string message(rest);
-  if (tags == "gc,age") {
-    collection.has_age_table = collection.has_age_table || !message.starts_with("Desired");
-    return AddAge(message, collection.evacuation);
-  }
+  if (tags == "gc,age") return AddAge(message, collection.evacuation);
   if (tags == "gc,plab") return AddCopying(message, collection.evacuation);
   if (tags == "gc,heap") {
     AddHeap(message, collection.evacuation);
@@ -182,8 +188,9 @@ bool GcLog::AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcH
       pause.set_heap_before_bytes(std::stoll(before) * kMegabyte);
       pause.set_heap_after_bytes(std::stoll(after) * kMegabyte);
     }
-    const bool lacks_ages = pause.evacuation().has_to_survivor() && !collection.has_age_table;
-    queue_.AddPause(time_ns, std::move(pause), lacks_ages, history);
+    const bool lacks_summary =
+        pause.evacuation().has_to_survivor() && !pause.evacuation().has_tenuring_threshold();
+    queue_.AddPause(time_ns, std::move(pause), lacks_summary, history);
     return true;
   }
   const bool is_cycle = RE2::PartialMatch(text, kCycle, &collection.cause);

@@ -30,7 +30,6 @@ class GcLog {
     int64_t start_ns = 0;
     std::string cause;
     v1::Evacuation evacuation;
-    bool has_age_table = false;
   };
 
   bool AddSummary(int64_t time_ns, int64_t id, const std::string& text, GcHistory& history);

@@ -1,40 +1,55 @@
 #include "daemon/gc/pause_queue.h"
 
+#include <utility>
+
 namespace jvmtap::daemon {
 namespace {
 
 constexpr size_t kMaxQueued = 256;
+constexpr int64_t kMostRegions = int64_t{1} << 32;
+
+void AddAges(const PauseSummary& summary, v1::Evacuation& evacuation) {
+  evacuation.set_tenuring_threshold(summary.tenuring_threshold);
+  for (int number = 1; const int64_t bytes : summary.bytes) {
+    if (bytes > 0) {
+      v1::Age& age = *evacuation.add_ages();
+      age.set_age(number);
+      age.set_bytes(bytes);
+    }
+    ++number;
+  }
+}
 
 }  // namespace
 
-void PauseQueue::AddPause(int64_t end_ns, v1::GcPause pause, bool lacks_ages, GcHistory& history) {
-  held_.push_back({end_ns, std::move(pause), lacks_ages});
+void PauseQueue::AddPause(int64_t end_ns, v1::GcPause pause, bool lacks_summary,
+                          GcHistory& history) {
+  held_.push_back({end_ns, std::move(pause), lacks_summary});
   Release(held_.size() > kMaxQueued, history);
 }
 
-void PauseQueue::AddTable(int64_t time_ns, std::vector<int64_t> bytes, GcHistory& history) {
-  if (tables_.size() == kMaxQueued) tables_.pop_front();
-  tables_.push_back({time_ns, std::move(bytes)});
+void PauseQueue::AddSummary(PauseSummary summary, GcHistory& history) {
+  if (summaries_.size() == kMaxQueued) DropSummary();
+  summaries_.push_back(std::move(summary));
   Release(false, history);
+}
+
+void PauseQueue::DropSummary() {
+  humongous_regions_ =
+      std::min(kMostRegions, humongous_regions_ + summaries_.front().humongous_regions);
+  summaries_.pop_front();
 }
 
 void PauseQueue::Release(bool all, GcHistory& history) {
   for (; !held_.empty(); held_.pop_front()) {
-    auto& [end_ns, pause, lacks_ages] = held_.front();
-    while (!tables_.empty() && tables_.front().time_ns < end_ns) tables_.pop_front();
-    if (lacks_ages && tables_.empty() && !all) return;
-    if (lacks_ages && tables_.empty()) {
-      // With a threshold, it would count as a table in which nothing survived.
-      pause.mutable_evacuation()->clear_tenuring_threshold();
-    } else if (lacks_ages) {
-      for (int number = 1; const int64_t bytes : tables_.front().bytes) {
-        if (bytes > 0) {
-          v1::Age& age = *pause.mutable_evacuation()->add_ages();
-          age.set_age(number);
-          age.set_bytes(bytes);
-        }
-        ++number;
-      }
+    auto& [end_ns, pause, lacks_summary] = held_.front();
+    while (!summaries_.empty() && summaries_.front().time_ns < end_ns) DropSummary();
+    if (lacks_summary && summaries_.empty() && !all) return;
+    if (lacks_summary && !summaries_.empty()) {
+      AddAges(summaries_.front(), *pause.mutable_evacuation());
+      DropSummary();
+      pause.mutable_evacuation()->set_humongous_regions_allocated(
+          std::exchange(humongous_regions_, 0));
     }
     history.AddPause(end_ns, std::move(pause));
   }

@@ -63,8 +63,10 @@ TEST_F(Cli, LocksAgreeInEveryFormat) {
   v1::QueryLocksResponse parsed;
   ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(output("json"), &parsed).ok());
   EXPECT_EQ(CountUnder(parsed, "Idle.park"), 1234);
-  EXPECT_THAT(rig.Cli({"locks", "--since", "1h"}).out, HasSubstr("Idle.park"));
-  EXPECT_THAT(rig.Cli({"locks", "--until", "1h"}).out, Not(HasSubstr("Idle.park")));
+  EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-stack", "--since", "1h"}).out,
+              HasSubstr("Idle.park"));
+  EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-stack", "--until", "1h"}).out,
+              Not(HasSubstr("Idle.park")));
 }
 
 TEST_F(Cli, ExitStatusTellsFailureFromWrongUsage) {

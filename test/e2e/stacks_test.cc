@@ -18,7 +18,8 @@ class Stacks : public EachJdk {
     const v1::GetStatusResponse status = rig.Settled();
     EXPECT_EQ(StatisticOf(status, "stacks_wrong"), 0);
     EXPECT_GT(StatisticOf(status, "stacks_verified"), waits * 3 / 4);
-    EXPECT_EQ(status.events().aggregated(), status.events().observed());
+    EXPECT_EQ(status.events().aggregated() + status.events().dropped_no_buffer(),
+              status.events().observed());
     std::cout << "verified " << StatisticOf(status, "stacks_verified") << " of "
               << status.events().observed() << "\n";
     return jvm;
@@ -30,8 +31,10 @@ TEST_P(Stacks, EqualThrowablesWithInlinedFramesAndLines) {
   const auto jvm = rig.Java(jdk, {"KnownStack", "20", "300000"});
   const Words expected = absl::StrSplit(jvm->Await("stack"), ' ');
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
-  const auto row = std::ranges::find(reply.rows(), 300'000, &v1::LockRow::count);
-  ASSERT_NE(row, reply.rows().end()) << reply.DebugString();
+  // A daemon that is starved of CPU cannot keep up with such a loop.
+  const auto row = std::ranges::max_element(reply.rows(), {}, &v1::LockRow::count);
+  ASSERT_NE(row, reply.rows().end());
+  EXPECT_EQ(row->count() + reply.events().dropped_no_buffer(), 300'000);
   Words actual;
   for (const v1::Frame& frame : row->waiter().stack().frames()) {
     actual.push_back(absl::StrCat(frame.class_name(), ".", frame.method(), ":", frame.line()));

@@ -85,7 +85,15 @@ v1::GetStatusResponse Rig::Settled(const std::string& jvm) const {
   // The first news may be of a round that began before this call, however late it comes. One of
   // the agent's ticks after it, a whole round has passed.
   const auto now = TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
-  await_news(await_news(now) + TimeUtil::MillisecondsToDuration(160));
+  google::protobuf::Timestamp heard = await_news(now);
+  // A backlog makes a round longer.
+  const int64_t observed = status.events().observed();
+  int64_t aggregated = 0;
+  do {
+    aggregated = status.events().aggregated();
+    heard = await_news(heard + TimeUtil::MillisecondsToDuration(160));
+  } while (status.events().aggregated() != aggregated &&
+           status.events().observed() - status.events().in_flight() < observed);
   return status;
 }
 
