@@ -75,23 +75,6 @@ class Local {
   T reference_;
 };
 
-// Sets a pending Java exception aside while it lives.
-class PendingException {
- public:
-  explicit PendingException(JNIEnv* jni) : jni_(jni), exception_(jni->ExceptionOccurred()) {
-    if (exception_ != nullptr) jni->ExceptionClear();
-  }
-  PendingException(const PendingException&) = delete;
-  PendingException& operator=(const PendingException&) = delete;
-  ~PendingException() {
-    if (exception_ != nullptr) jni_->Throw(exception_);
-  }
-
- private:
-  JNIEnv* jni_;
-  jthrowable exception_;
-};
-
 // Memory that a JVMTI call has returned.
 template <typename T>
 class Allocated {

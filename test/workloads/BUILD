@@ -2,7 +2,10 @@ load("//bazel:java.bzl", "java_jar")
 
 java_jar(
     name = "workloads",
-    srcs = glob(["*.java"]),
+    srcs = glob([
+        "*.java",
+        "abuse/*.java",
+    ]),
     release = 8,
     visibility = ["//test:__subpackages__"],
 )

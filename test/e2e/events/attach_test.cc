@@ -1,5 +1,7 @@
 // Attach, only ever to processes that the test has started.
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include <csignal>
 #include <filesystem>
@@ -8,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "jvmtap/v1/gc.pb.h"
 #include "jvmtap/v1/threads.pb.h"
+#include "proto/descriptor.h"
 #include "test/e2e/events/tail.h"
 
 namespace jvmtap::rig {
@@ -153,6 +156,34 @@ TEST_P(Attach, ReachesAJvmThatSharesNoFileWithIt) {
   const Outcome again = AttachTo(rig, pid);
   EXPECT_THAT(again.out, HasSubstr("has the agent already")) << again.err;
   EXPECT_EQ(rig.Settled().jvm().state(), v1::JVM_STATE_RUNNING);
+  ExpectUnharmed(*container);
+}
+
+TEST_F(AttachTargets, AreNotLeftThroughTheirSymbolicLinks) {
+  const auto container =
+      Ready(Contained("mount -t tmpfs none /tmp", PlainJava(jdk, {"Happenings"})));
+  const pid_t pid = ChildOf(*container);
+  const std::string tmp = absl::StrCat("/proc/", pid, "/root/tmp/");
+  struct stat name_space{};
+  stat(absl::StrCat("/proc/", pid, "/ns/pid").c_str(), &name_space);
+  const std::string outpost = absl::StrCat(tmp, ".jvmtap-", name_space.st_ino, "-1");
+
+  const ScratchDirectory outside;
+  const std::string decoy = outside.path() + "/decoy";
+  const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX, {}};
+  decoy.copy(address.sun_path, decoy.size());
+  ASSERT_EQ(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+  ASSERT_EQ(listen(listener.get(), 8), 0);
+  fs::create_symlink(decoy, tmp + ".java_pid1");
+  fs::create_symlink(outside.path() + "/trigger", tmp + ".attach_pid1");
+  fs::create_symlink(outside.path(), outpost);
+
+  ExpectRefusal(AttachTo(rig, pid), 1, "/tmp/.jvmtap-");
+  fs::remove(outpost);
+  ExpectAttached(AttachTo(rig, pid));
+  EXPECT_FALSE(Descriptor(accept(listener.get(), nullptr, nullptr)).valid());
+  EXPECT_EQ(std::ranges::distance(fs::directory_iterator(outside.path())), 1);
   ExpectUnharmed(*container);
 }
 

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include "test/e2e/memory/leaky_jvm.h"
 
 namespace jvmtap::rig {
@@ -74,6 +76,23 @@ TEST_F(AllocationEvents, AreSampledWhileTheyAreSwitchedOn) {
   Eventually("sampling to end", std::not_fn(sampling));
   EXPECT_GT(Under(ProfileOf(rig, v1::ALLOCATION_KIND_NATIVE), "Leaks.callLibrary").live_bytes(),
             10 * kMegabyte);
+}
+
+TEST_F(AllocationEvents, AreListedAsOnWhileACommandSamples) {
+  const auto jvm = StartLeaks(rig, jdk, {});
+  const auto await_state = [&](const std::string& state) {
+    Eventually("the kinds to be " + state, [&] {
+      const std::string list = rig.Cli({"events", "list"}).out;
+      return RE2::PartialMatch(list, "native-allocation +" + state) &&
+             (jdk.major < 11 || RE2::PartialMatch(list, "heap-allocation +" + state));
+    });
+  };
+  for (const auto& [order, state] :
+       {std::pair(Words{"--for", "10m", "--no-wait"}, "on"), std::pair(Words{"--stop"}, "off")}) {
+    rig.Cli(Join({"memory", "allocations"}, order));
+    rig.Cli(Join({"memory", "allocations", "--native"}, order));
+    await_state(state);
+  }
 }
 
 class HeapAllocations : public EachJdk {};

@@ -13,6 +13,14 @@ public final class Customers {
   private static final byte[] REQUEST =
       "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
 
+  private final Socket socket;
+  private final BufferedReader reply;
+
+  Customers(int port) throws IOException {
+    socket = new Socket(InetAddress.getLoopbackAddress(), port);
+    reply = new BufferedReader(new InputStreamReader(socket.getInputStream(), "US-ASCII"));
+  }
+
   public static void main(String[] args) throws Exception {
     long end = System.nanoTime() + Long.parseLong(args[2]) * 1_000_000_000L;
     AtomicLong requests = new AtomicLong();
@@ -29,21 +37,23 @@ public final class Customers {
 
   private static long shop(int port, long end) throws IOException {
     long requests = 0;
-    try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
-      BufferedReader reply =
-          new BufferedReader(new InputStreamReader(socket.getInputStream(), "US-ASCII"));
-      for (; System.nanoTime() < end; requests++) {
-        socket.getOutputStream().write(REQUEST);
-        String line = reply.readLine();
-        if (line == null || !line.startsWith("HTTP/1.1 200")) {
-          throw new IOException("the shop answered " + line);
-        }
-        while (!line.isEmpty()) {
-          line = reply.readLine();
-        }
-        reply.readLine();
-      }
+    Customers customer = new Customers(port);
+    for (; System.nanoTime() < end; requests++) {
+      customer.request();
     }
+    customer.socket.close();
     return requests;
+  }
+
+  void request() throws IOException {
+    socket.getOutputStream().write(REQUEST);
+    String line = reply.readLine();
+    if (line == null || !line.startsWith("HTTP/1.1 200")) {
+      throw new IOException("the shop answered " + line);
+    }
+    while (!line.isEmpty()) {
+      line = reply.readLine();
+    }
+    reply.readLine();
   }
 }

@@ -92,8 +92,14 @@ public final class Shop {
   }
 
   public static void main(String[] args) throws Exception {
+    open(args[0], Long.parseLong(args[1]));
+    Driver.pause("ready");
+    System.exit(0);
+  }
+
+  public static void open(String directory, long diskMicros) throws Exception {
     java.util.logging.Logger.getLogger("").setLevel(Level.SEVERE);
-    Writer disk = new SlowDisk(Long.parseLong(args[1]) * 1000);
+    Writer disk = new SlowDisk(diskMicros * 1000);
     AUDIT.addAppender(new WriterAppender(new PatternLayout("%d %m%n"), disk));
 
     HikariDataSource pool = new HikariDataSource();
@@ -105,7 +111,7 @@ public final class Shop {
     }
 
     Tomcat tomcat = new Tomcat();
-    tomcat.setBaseDir(args[0]);
+    tomcat.setBaseDir(directory);
     tomcat.setPort(0);
     tomcat.getConnector().setProperty("address", "127.0.0.1");
     tomcat.getConnector().setProperty("maxKeepAliveRequests", "-1");
@@ -113,7 +119,5 @@ public final class Shop {
     Tomcat.addServlet(context, "order", new OrderServlet(pool)).addMapping("/");
     tomcat.start();
     Driver.report("port", tomcat.getConnector().getLocalPort());
-    Driver.pause("ready");
-    System.exit(0);
   }
 }
