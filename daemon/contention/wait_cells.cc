@@ -10,46 +10,73 @@ namespace {
 constexpr size_t kMaxCells = 7168;
 constexpr size_t kMaxMergedCells = 1792;
 
-Party Folded(const Party& party, Detail detail) {
-  return detail < Detail::kNoStacks ? Party{0, PoolOf(party.name), party.stack} : Party{};
-}
+constexpr std::array kFolds = {Detail::kNoThreads, Detail::kNoLockIds, Detail::kNoStacks,
+                               Detail::kNothing};
 
-WaitKey Folded(const WaitKey& key, Detail detail) {
-  return {detail < Detail::kNothing ? key.lock_class : Interned<LockClass>(),
-          detail < Detail::kNoLockIds ? key.lock_hash : 0,
-          std::max(key.detail, detail),
-          key.holding,
-          Folded(key.waiter, detail),
-          Folded(key.owner, detail)};
+void Fold(WaitKey& key, Detail detail) {
+  key.detail = std::max(key.detail, detail);
+  if (detail >= Detail::kNoLockIds) key.lock_hash = 0;
+  if (detail >= Detail::kNothing) key.lock_class = {};
+  for (Party* party : {&key.waiter, &key.owner}) {
+    party->thread = 0;
+    party->name = PoolOf(party->name);
+    if (detail >= Detail::kNoStacks) *party = {};
+  }
 }
 
 }  // namespace
 
-Tally& WaitCells::At(const WaitKey& key) {
-  if (map_.size() >= kMaxCells && !map_.contains(key)) FoldTo(kMaxCells * 3 / 4);
-  return map_[key];
+// Most new keys of a table that has folded would soon be folded too, so they go straight to the
+// coarser cell. One is let in for each floor's worth of time that does ("sample and hold"): a key
+// that deserves a cell thus gets one, and a wait as long as the floor does at once.
+Tally& WaitCells::At(const WaitKey& key, int64_t ns) {
+  if (gates_[0].floor_ns == 0 && map_.size() < kMaxCells) return map_[key];
+  if (const auto found = map_.find(key); found != map_.end()) return found->second;
+  WaitKey coarser = key;
+  for (size_t level = 0; level < kFolds.size(); ++level) {
+    Gate& gate = gates_[level];
+    if (ns >= gate.floor_ns - gate.passed_ns) {
+      gate.passed_ns = 0;
+      break;
+    }
+    gate.passed_ns += ns;
+    Fold(coarser, kFolds[level]);
+    if (const auto found = map_.find(coarser); found != map_.end()) return found->second;
+  }
+  if (map_.size() >= kMaxCells) FoldTo(kMaxCells * 3 / 4);
+  return map_[std::move(coarser)];
 }
 
-void WaitCells::Absorb(WaitCells other) {
+void WaitCells::Absorb(WaitCells other, bool more_follow) {
   if (other.map_.size() > map_.size()) std::swap(map_, other.map_);
-  for (const auto& [key, tally] : other.map_) map_[key].Merge(tally);
-  FoldTo(kMaxMergedCells);
+  for (auto& [key, tally] : other.map_) {
+    const auto [cell, is_new] = map_.try_emplace(key);
+    if (is_new) {
+      cell->second = std::move(tally);
+    } else {
+      cell->second.Merge(tally);
+    }
+  }
+  if (!more_follow || map_.size() > 2 * kMaxCells - kMaxMergedCells) FoldTo(kMaxMergedCells);
 }
 
 void WaitCells::FoldTo(size_t size) {
-  for (const Detail detail :
-       {Detail::kNoThreads, Detail::kNoLockIds, Detail::kNoStacks, Detail::kNothing}) {
-    if (map_.size() <= size) return;
-    std::vector<Map::value_type*> cells;
-    for (Map::value_type& cell : map_) cells.push_back(&cell);
+  for (size_t level = 0; level < kFolds.size() && map_.size() > size; ++level) {
+    std::vector<std::pair<int64_t, Map::iterator>> cells;
+    cells.reserve(map_.size());
+    for (auto cell = map_.begin(); cell != map_.end(); ++cell)
+      cells.emplace_back(cell->second.total_ns(), cell);
     // Identities go first and widely, since stacks say more than thread and object numbers do.
-    const size_t kept = detail < Detail::kNoStacks ? size / 4 : size * 3 / 4;
+    const size_t kept = kFolds[level] < Detail::kNoStacks ? size / 4 : size * 3 / 4;
     std::ranges::nth_element(cells, cells.begin() + static_cast<ptrdiff_t>(kept), std::greater(),
-                             [](const Map::value_type* cell) { return cell->second.total_ns(); });
-    Map folded;
+                             [](const auto& cell) { return cell.first; });
+    gates_[level] = {cells[kept].first};
+    Map folded(size);
     for (size_t i = 0; i < cells.size(); ++i) {
-      const auto& [key, tally] = *cells[i];
-      folded[i < kept ? key : Folded(key, detail)].Merge(tally);
+      auto cell = map_.extract(cells[i].second);
+      if (i >= kept) Fold(cell.key(), kFolds[level]);
+      const auto placed = folded.insert(std::move(cell));
+      if (!placed.inserted) placed.position->second.Merge(placed.node.mapped());
     }
     map_ = std::move(folded);
   }

@@ -51,8 +51,8 @@ Wait WithMainOwner(const Wait& wait, std::span<const Share> shares) {
           wait.end_ns};
 }
 
-void WaitSums::Absorb(WaitSums&& other) {
-  for (const auto table : kTables) (this->*table).Absorb(std::move(other.*table));
+void WaitSums::Absorb(WaitSums&& other, bool more_follow) {
+  for (const auto table : kTables) (this->*table).Absorb(std::move(other.*table), more_follow);
   for (Wait& wait : other.longest)
     KeepLargest(longest, std::move(wait), kLongestWaits, &Wait::duration_ns);
   bytes = 0;
@@ -70,6 +70,12 @@ WaitSums WaitHistory::Decode(const Row& row) const {
   return {reader.NextCells(), reader.NextCells(), reader.NextCells(), reader.NextList()};
 }
 
+Row WaitHistory::Merge(std::span<const Row> rows) {
+  WaitSums sum;
+  for (const Row& row : rows) sum.Absorb(Decode(row), &row != &rows.back());
+  return Encode(sum);
+}
+
 void WaitHistory::EndSave(bool saved) {
   Timeline::EndSave(saved);
   stacks_.EndSave(saved);
@@ -80,9 +86,9 @@ void WaitHistory::DropCaches(bool running) {
   if (!running) stacks_ = StackDictionary();
 }
 
-Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key) {
+Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key, int64_t ns) {
   bucket.bytes = 0;
-  Tally& tally = (bucket.*table).At(key);
+  Tally& tally = (bucket.*table).At(key, ns);
   if (tally.total_ns() == 0) ++cells_since_compaction_;
   return tally;
 }
@@ -90,7 +96,7 @@ Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const Wait
 void WaitHistory::AddFinished(const Wait& wait, std::span<const Share> shares) {
   for (int64_t time_ns = wait.start_ns;;) {
     Bucket& bucket = At(time_ns);
-    Tally& tally = Cell(bucket, &WaitSums::waits, wait.key);
+    Tally& tally = Cell(bucket, &WaitSums::waits, wait.key, wait.duration_ns());
     tally.AddTime(std::min(wait.end_ns, bucket.end_ns) - time_ns);
     time_ns = bucket.end_ns;
     if (time_ns <= std::min(wait.end_ns, now_ns())) continue;
@@ -108,7 +114,7 @@ void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
     // Returns the end of the bucket.
     const auto add = [&](int64_t time_ns) {
       Bucket& bucket = At(time_ns);
-      share.AddTo(Cell(bucket, &WaitSums::blame, key), wait, bucket.start_ns, bucket.end_ns);
+      share.AddTo(Cell(bucket, &WaitSums::blame, key, share.weight_ns), wait, bucket.start_ns, bucket.end_ns);
       has_count = has_count || (wait.end_ns >= bucket.start_ns && wait.end_ns < bucket.end_ns);
       return bucket.end_ns;
     };
@@ -121,7 +127,7 @@ void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
 
 void WaitHistory::AddReentry(const WaitKey& key, int64_t time_ns, int64_t weight_ns,
                              double samples) {
-  Tally& tally = Cell(At(time_ns), &WaitSums::reentries, key);
+  Tally& tally = Cell(At(time_ns), &WaitSums::reentries, key, weight_ns);
   tally.AddTime(weight_ns);
   tally.AddSamples(samples);
   CompactIfDue();

@@ -36,7 +36,7 @@ struct Share {
 Wait WithMainOwner(const Wait& wait, std::span<const Share> shares);
 
 struct WaitSums {
-  void Absorb(WaitSums&& other);
+  void Absorb(WaitSums&& other, bool more_follow = false);
 
   // Exact.
   WaitCells waits;
@@ -55,6 +55,7 @@ class WaitHistory : public Timeline<WaitSums> {
   WaitHistory(int64_t start_ns, size_t budget_bytes)
       : Timeline(start_ns, 1024), budget_bytes_(budget_bytes) {}
 
+  Row Merge(std::span<const Row> rows) override;
   Row DictionaryAdditions() const override { return stacks_.Additions(); }
   void EndSave(bool saved) override;
   void DropCaches(bool running) override;
@@ -71,7 +72,7 @@ class WaitHistory : public Timeline<WaitSums> {
  private:
   Row Encode(const WaitSums& sums) override;
   WaitSums Decode(const Row& row) const override;
-  Tally& Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key);
+  Tally& Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key, int64_t ns);
   size_t CellBytes();
   size_t StackBytes();
   void CompactIfDue();

@@ -52,10 +52,13 @@ void ForEach(const wire::v1::Waits& waits, const SymbolTable& symbols, Visit vis
   for (int i = 0; i < waits.start_ns_size(); ++i) {
     wait.start_ns = static_cast<int64_t>(waits.start_ns(i));
     wait.end_ns = wait.start_ns + static_cast<int64_t>(waits.duration_ns(i));
-    wait.key.lock_class = symbols.Find<LockClass>(waits.lock_class(i));
+    // A thread's waits come in runs.
+    if (i == 0 || waits.lock_class(i) != waits.lock_class(i - 1))
+      wait.key.lock_class = symbols.Find<LockClass>(waits.lock_class(i));
     wait.key.lock_hash = waits.lock_hash(i);
     wait.key.waiter.thread = static_cast<int64_t>(waits.thread(i));
-    wait.key.waiter.name = symbols.Find<ThreadName>(waits.thread_name(i));
+    if (i == 0 || waits.thread_name(i) != waits.thread_name(i - 1))
+      wait.key.waiter.name = symbols.Find<ThreadName>(waits.thread_name(i));
     wait.key.waiter.stack = symbols.Find<Stack>(waits.stack(i));
     visit(wait);
   }
