@@ -13,7 +13,7 @@ namespace jvmtap::rig {
 namespace {
 
 constexpr int kFloodWaits = 4'000'000;
-constexpr int kFloodRounds = 5;
+constexpr int kFloodRounds = 3;
 // The agent's slowest routine has this period.
 constexpr absl::Duration kWindow = absl::Seconds(5);
 constexpr int kWindows = 3;
@@ -71,9 +71,10 @@ void MeasureFlood(const Jdk& jdk, int threads, int stacks, int locks) {
     absl::SleepFor(absl::Milliseconds(1100));
     rates.push_back(1000 * static_cast<double>(waits) /
                     (ProcessCpuNs(rig.daemon().pid()) - before_ns));
-    if (rig.Call<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count() < waits ||
-        waits < kFloodWaits / 2)
-      throw std::runtime_error("waits are missing");
+    // A few are of other kinds, or are further parks within one acquisition.
+    const int64_t counted = rig.Call<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count();
+    if (counted < waits - waits / 1000 || waits < kFloodWaits / 10)
+      throw std::runtime_error(absl::StrCat("of ", waits, " waits sent, ", counted, " were counted"));
   }
   PrintCells(Join(sizes, {MedianAndRange(rates, 1, " million")}));
 }

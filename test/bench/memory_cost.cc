@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
+#include "jvmtap/v1/memory.pb.h"
 #include "test/bench/measure.h"
 
 namespace jvmtap::rig {
@@ -27,19 +28,22 @@ void Measure(const Jdk& jdk) {
       work();
       times.push_back((ProcessCpuNs(jvm->pid()) - before_ns) / 1e6);
     }
-    return Median(times);
+    return MedianAndRange(times, 1, " ms");
   };
   jvm->Await("ready");
   tell("threads 200");
   rig.Settled();
-  absl::PrintF("JDK %d, 1 GB heap and 200 threads: all readings of memory take %.1f ms of CPU\n",
-               jdk.major, cpu_ms([&] { cli({"--refresh"}); }));
+  PrintHeadings({absl::StrFormat("CPU time on JDK %d", jdk.major), "By default", "While sampled"});
+  PrintCells({"All readings of memory", cpu_ms([&] { cli({"--refresh"}); }), ""});
   const auto compare = [&](const Words& kind, const std::string& command, const char* work) {
-    const double without_ms = cpu_ms([&] { tell(command); });
+    const std::string without = cpu_ms([&] { tell(command); });
     cli(Join({"allocations", "--for", "1h", "--no-wait"}, kind));
-    const double with_ms = cpu_ms([&] { tell(command); });
+    const std::string sampled = cpu_ms([&] { tell(command); });
     cli(Join({"allocations", "--stop"}, kind));
-    absl::PrintF("  %s: %.1f ms, and %.1f ms while sampled\n", work, without_ms, with_ms);
+    v1::GetAllocationsRequest request;
+    request.set_kind(kind.empty() ? v1::ALLOCATION_KIND_HEAP : v1::ALLOCATION_KIND_NATIVE);
+    Eventually("samples", [&] { return !rig.Call<v1::GetAllocationsResponse>(request).profile().sites().empty(); });
+    PrintCells({work, without, sampled});
   };
   compare({}, "garbage 1024", "1 GB of 1 KB arrays");
   compare({"--native"}, "churn 1024", "1 GB of calloc, realloc and free, 131,072 times each");

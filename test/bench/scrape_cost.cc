@@ -22,7 +22,7 @@ struct Exporter {
 
 int SeriesIn(const std::string& text) {
   int series = 0;
-  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, "(?m)^[a-z]");) ++series;
+  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, "\n[a-z]");) ++series;
   return series;
 }
 
@@ -37,7 +37,8 @@ void Measure(const Jdk& jdk, const std::string& peer_class_path, bool busy) {
   jvm->Await("ready");
   if (busy) jvm->Say("steady 2000");
   rig.Settled();
-  for (int i = 0; i < kWarmUpScrapes; ++i) ScrapeOf(exporters.back().port);
+  OutputOf({"curl", "-sf", "--noproxy", "*", "-H", "Connection: close",
+            absl::StrCat("http://127.0.0.1:", exporters.back().port, "/metrics#[1-", kWarmUpScrapes, "]")});
   for (int i = 0; i < kScrapes; ++i) {
     for (Exporter& exporter : exporters) {
       // So that each scrape has new seconds to take in, and finds the caches cold.
