@@ -85,11 +85,14 @@ void Invocation::Print(render::Report report, const google::protobuf::Message& r
   const auto duration = [](const google::protobuf::Duration& time) {
     return render::Duration(TimeUtil::DurationToNanoseconds(time));
   };
+  // To be compared with a bundle, a running JVM has just been made into one itself.
+  const bool is_fresh_copy = jvm != nullptr && jvm->state() == v1::JVM_STATE_RECORDED &&
+                             options.contains("--against") && jvm->data_age().seconds() < 5;
   if (jvm != nullptr && jvm->state() == v1::JVM_STATE_PAUSED) {
     report.notes.push_back(absl::StrCat(jvm->name(),
                                         " IS IN A PAUSE NOW, which has lasted at least ",
                                         duration(jvm->paused_for())));
-  } else if (jvm != nullptr && jvm->state() != v1::JVM_STATE_RUNNING) {
+  } else if (jvm != nullptr && jvm->state() != v1::JVM_STATE_RUNNING && !is_fresh_copy) {
     report.notes.push_back(absl::StrCat(jvm->name(), HasEnded(*jvm) ? " has " : " is ",
                                         StateName(*jvm), "; its last data is ",
                                         duration(jvm->data_age()), " old"));

@@ -1,6 +1,7 @@
 #include "daemon/counters/counter_history.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace jvmtap::daemon {
 namespace {
@@ -84,6 +85,19 @@ CounterReading CounterHistory::ReadingAt(int64_t time_ns) const {
   return last;
 }
 
+int64_t CounterHistory::OldestTimeNs() const {
+  if (newest_.time_ns == 0) return 0;
+  const auto found_within = [&](int64_t seconds) {
+    return ReadingAt(start_ns() + (kept_since() + seconds) * kSecondNs).time_ns;
+  };
+  // Mostly it is in the first second.
+  int64_t enough = 1;
+  while (found_within(enough) == 0) enough *= 2;
+  return found_within(*std::ranges::partition_point(
+      std::views::iota(enough / 2 + 1, enough + 1),
+      [&](int64_t seconds) { return found_within(seconds) == 0; }));
+}
+
 std::optional<int64_t> CounterHistory::NumberIn(const CounterReading& reading,
                                                 const std::string& name) const {
   const auto place = places_.find(name);
@@ -133,10 +147,7 @@ CounterReadings CounterHistory::Read(Interval range,
   CounterReading first = ReadingAt(range.since_ns);
   // Where older history has been dropped, a range begins at the oldest reading and not with the
   // JVM.
-  for (int64_t seconds = 1; first.time_ns == 0 && kept_since() != 0; seconds *= 2) {
-    const int64_t time_ns = start_ns() + (kept_since() + seconds) * kSecondNs;
-    first = time_ns < last.time_ns ? ReadingAt(time_ns) : last;
-  }
+  if (first.time_ns == 0 && kept_since() != 0) first = ReadingAt(OldestTimeNs());
   const bool is_now = last.time_ns == newest_.time_ns;
   CounterReadings out{{first.time_ns != 0 ? first.time_ns : start_ns(), last.time_ns}, {}};
   const int64_t frequency =
@@ -160,7 +171,10 @@ CounterReadings CounterHistory::Read(Interval range,
 
     const bool is_ticks = counter.unit == v1::COUNTER_UNIT_TICKS && frequency > 0;
     const auto scaled = [&](__int128_t value) {
-      return static_cast<int64_t>(is_ticks ? value * kSecondNs / frequency : value);
+      // Decades of nanoseconds, and yet a few can be summed.
+      constexpr __int128_t kLargest = INT64_MAX / 8;
+      return static_cast<int64_t>(
+          std::clamp(is_ticks ? value * kSecondNs / frequency : value, -kLargest, kLargest));
     };
     if (is_ticks || counter.unit == v1::COUNTER_UNIT_NANOSECONDS) described.set_ns(scaled(*number));
     std::optional<int64_t> before = NumberIn(first, counter.name);

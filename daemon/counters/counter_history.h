@@ -17,6 +17,9 @@
 
 namespace jvmtap::daemon {
 
+// When the counters process.* and cgroup.* were read, which is less often than they are recorded.
+inline constexpr char kProcessReadAtCounter[] = "process.read_at_uptime_ns";
+
 struct CounterReadings {
   // Null if there is none of that name.
   const v1::Counter* Find(const std::string& name) const;
@@ -63,6 +66,8 @@ class CounterHistory final : public Timeline<CounterReading> {
   void Record(int64_t now_ns);
 
   const absl::StatusOr<std::vector<PerfCounter>>& perf_data() const { return perf_data_; }
+  // Of the oldest reading that is kept; 0 if there is none.
+  int64_t OldestTimeNs() const;
   CounterReadings Read(Interval range, absl::FunctionRef<bool(const std::string&)> wanted) const;
   // The readings in a range, about `points` of them if there are more. Constants have no series.
   CounterSeries Series(Interval range, size_t points,

@@ -133,6 +133,8 @@ absl::Status AgentStream::Apply(Jvm& jvm) {
   if (absl::Status status = ApplyContention(frame_, symbols_, jvm); !status.ok()) return status;
   ApplyAccount(jvm);
   ApplyAgentState(jvm);
+  if (std::ranges::count(frame_.reports(), "stat", &wire::v1::Report::name) != 0)
+    jvm.counters.SetOwn(kProcessReadAtCounter, now_ns - jvm.start_ns());
   runtime_.Apply(frame_, jvm);
   if (absl::Status status = memory_.Apply(frame_, symbols_, jvm); !status.ok()) return status;
   if (absl::Status status = events_.Apply(frame_, symbols_, jvm); !status.ok()) return status;

@@ -49,9 +49,7 @@ absl::StatusOr<MemoryPoint> FindMemoryPoint(Jvm& jvm, const std::string& label,
 }
 
 v1::MemoryDetail DetailAt(const MemoryPoint& point) {
-  v1::MemoryDetail detail;
-  detail.ParseFromString(point.encoded_detail);
-  return detail;
+  return ParseStored<v1::MemoryDetail>(point.encoded_detail);
 }
 
 template <typename Reply>

@@ -156,17 +156,16 @@ int64_t EarliestMemoryNs(const Jvm& jvm) {
   const auto wanted = [&](const std::string& name) {
     return name == "jvmtap." + CounterOfUse(v1::MEMORY_USE_JAVA_HEAP);
   };
-  const std::vector<int64_t> times_ns =
-      jvm.counters.Series({INT64_MIN, INT64_MAX}, 2, wanted).times_ns;
-  if (times_ns.empty()) return jvm.now_ns();
+  const int64_t oldest_ns = jvm.counters.OldestTimeNs();
+  if (oldest_ns == 0) return jvm.now_ns();
   // The first readings may lack the rows, which come from another of the agent's threads.
   const CounterSeries first =
-      jvm.counters.Series({times_ns.front(), times_ns.front() + 30 * kSecondNs}, 60, wanted);
+      jvm.counters.Series({oldest_ns, oldest_ns + 30 * kSecondNs}, 60, wanted);
   for (const auto& [name, numbers] : first.numbers) {
     const auto found = std::ranges::find_if(numbers, &std::optional<int64_t>::has_value);
     if (found != numbers.end()) return first.times_ns[found - numbers.begin()];
   }
-  return times_ns.front();
+  return oldest_ns;
 }
 
 std::string WhyNoFreshSummary(const Jvm& jvm) {
