@@ -86,7 +86,8 @@ void WaitHistory::DropCaches(bool running) {
   if (!running) stacks_ = StackDictionary();
 }
 
-Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key, int64_t ns) {
+Tally& WaitHistory::Cell(Bucket& bucket, WaitCells WaitSums::* table, const WaitKey& key,
+                         int64_t ns) {
   bucket.bytes = 0;
   Tally& tally = (bucket.*table).At(key, ns);
   if (tally.total_ns() == 0) ++cells_since_compaction_;
@@ -114,7 +115,8 @@ void WaitHistory::AddShares(const Wait& wait, std::span<const Share> shares) {
     // Returns the end of the bucket.
     const auto add = [&](int64_t time_ns) {
       Bucket& bucket = At(time_ns);
-      share.AddTo(Cell(bucket, &WaitSums::blame, key, share.weight_ns), wait, bucket.start_ns, bucket.end_ns);
+      share.AddTo(Cell(bucket, &WaitSums::blame, key, share.weight_ns), wait, bucket.start_ns,
+                  bucket.end_ns);
       has_count = has_count || (wait.end_ns >= bucket.start_ns && wait.end_ns < bucket.end_ns);
       return bucket.end_ns;
     };

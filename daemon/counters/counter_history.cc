@@ -93,9 +93,9 @@ int64_t CounterHistory::OldestTimeNs() const {
   // Mostly it is in the first second.
   int64_t enough = 1;
   while (found_within(enough) == 0) enough *= 2;
-  return found_within(*std::ranges::partition_point(
-      std::views::iota(enough / 2 + 1, enough + 1),
-      [&](int64_t seconds) { return found_within(seconds) == 0; }));
+  return found_within(
+      *std::ranges::partition_point(std::views::iota(enough / 2 + 1, enough + 1),
+                                    [&](int64_t seconds) { return found_within(seconds) == 0; }));
 }
 
 std::optional<int64_t> CounterHistory::NumberIn(const CounterReading& reading,

@@ -57,8 +57,9 @@ absl::Status GetSeries(Jvm& jvm, const v1::GetSeriesRequest& request,
     series.set_unit(counter->has_ns() ? v1::COUNTER_UNIT_NANOSECONDS : counter->unit());
     series.set_is_rate(counter->variability() == v1::VARIABILITY_MONOTONIC);
     const bool is_scaled = counter->has_ns() && counter->number() != 0;
-    const bool is_reported = found.numbers.contains(read_at) &&
-                             (name.starts_with("jvmtap.process.") || name.starts_with("jvmtap.cgroup."));
+    const bool is_reported =
+        found.numbers.contains(read_at) &&
+        (name.starts_with("jvmtap.process.") || name.starts_with("jvmtap.cgroup."));
     FillSeries(
         is_reported ? found.numbers.at(read_at) : recorded_ns, numbers,
         is_scaled ? static_cast<double>(counter->ns()) / static_cast<double>(counter->number()) : 1,

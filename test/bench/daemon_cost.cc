@@ -12,7 +12,6 @@
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kFloodWaits = 4'000'000;
 constexpr int kFloodRounds = 3;
 // The agent's slowest routine has this period.
 constexpr absl::Duration kWindow = absl::Seconds(5);
@@ -53,10 +52,10 @@ int64_t AwaitWaits(const Rig& rig, int number, const Tape& tape) {
   return shipped;
 }
 
-void MeasureFlood(const Jdk& jdk, int threads, int stacks, int locks) {
+void MeasureFlood(const Jdk& jdk, int threads, int stacks, int locks, int made) {
   const Words sizes = {absl::StrCat(threads), absl::StrCat(stacks), absl::StrCat(locks)};
   const Tape tape = RecordAgent(jdk, Join({"Crowd"}, sizes), [&](Process& jvm) {
-    jvm.Say(absl::StrCat("flood ", kFloodWaits / threads));
+    jvm.Say(absl::StrCat("flood ", made / threads));
     jvm.Await("ready");
     absl::SleepFor(3 * kTick);
   });
@@ -72,9 +71,11 @@ void MeasureFlood(const Jdk& jdk, int threads, int stacks, int locks) {
     rates.push_back(1000 * static_cast<double>(waits) /
                     (ProcessCpuNs(rig.daemon().pid()) - before_ns));
     // A few are of other kinds, or are further parks within one acquisition.
-    const int64_t counted = rig.Call<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count();
-    if (counted < waits - waits / 1000 || waits < kFloodWaits / 10)
-      throw std::runtime_error(absl::StrCat("of ", waits, " waits sent, ", counted, " were counted"));
+    const int64_t counted =
+        rig.Call<v1::QueryLocksResponse>(v1::QueryLocksRequest()).total().count();
+    if (counted < waits - waits / 1000 || waits < made / 10)
+      throw std::runtime_error(
+          absl::StrCat("of ", waits, " waits sent, ", counted, " were counted"));
   }
   PrintCells(Join(sizes, {MedianAndRange(rates, 1, " million")}));
 }
@@ -125,11 +126,6 @@ void MeasureFleet(int count, const std::string& kind, const Tape& tape) {
 
 void Run() {
   const Jdk jdk = Jdks(17).at(0);
-  PrintHeadings({"Threads", "Stacks", "Locks", "Waits per second of the daemon's CPU"});
-  MeasureFlood(jdk, 2, 1, 1);
-  MeasureFlood(jdk, 200, 512, 64);
-  MeasureFlood(jdk, 2000, 5000, 1000);
-
   std::future<Tape> idle = std::async(std::launch::async, [&] {
     return RecordAgent(jdk, {"Idle"}, [](Process&) { absl::SleepFor(kLength); });
   });
@@ -141,6 +137,11 @@ void Run() {
                  "Wake-ups a second", "Written in an hour"});
   for (const int count : {1, 20, 200}) MeasureFleet(count, "busy", busy);
   MeasureFleet(200, "idle", idle.get());
+
+  PrintHeadings({"Threads", "Stacks", "Locks", "Waits per second of the daemon's CPU"});
+  MeasureFlood(jdk, 2, 1, 1, 4'000'000);
+  MeasureFlood(jdk, 200, 512, 64, 4'000'000);
+  MeasureFlood(jdk, 1000, 5000, 1000, 1'000'000);
 }
 
 }  // namespace

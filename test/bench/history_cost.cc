@@ -99,7 +99,8 @@ double CallMs(const Client& client, const std::string& probe) {
 }
 
 // A range's ends move with the round, since their alignment decides how many rows are read.
-std::string Time(Rig& rig, const std::string& probe, int64_t seconds, const std::string& nmt = "") {
+std::string TimeRounds(Rig& rig, const std::string& probe, int64_t seconds,
+                       const std::string& nmt) {
   const bool is_command = probe.starts_with("jvmtap ");
   const Client client(rig.dir() + "/api.sock", kPatience);
   CallMs(client, "ListJvms");
@@ -128,6 +129,16 @@ std::string Time(Rig& rig, const std::string& probe, int64_t seconds, const std:
     }
   }
   return absl::StrFormat("%.1f (%.1f)", Median(times), std::ranges::max(times));
+}
+
+// A failure does not cost the rest of a long run, such as that of a bundle that would be too large.
+std::string Time(Rig& rig, const std::string& probe, int64_t seconds, const std::string& nmt = "") {
+  try {
+    return TimeRounds(rig, probe, seconds, nmt);
+  } catch (const std::runtime_error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return "Failed";
+  }
 }
 
 std::string TitleOf(const std::string& probe) {

@@ -42,7 +42,9 @@ void Measure(const Jdk& jdk) {
     cli(Join({"allocations", "--stop"}, kind));
     v1::GetAllocationsRequest request;
     request.set_kind(kind.empty() ? v1::ALLOCATION_KIND_HEAP : v1::ALLOCATION_KIND_NATIVE);
-    Eventually("samples", [&] { return !rig.Call<v1::GetAllocationsResponse>(request).profile().sites().empty(); });
+    Eventually("samples", [&] {
+      return !rig.Call<v1::GetAllocationsResponse>(request).profile().sites().empty();
+    });
     PrintCells({work, without, sampled});
   };
   compare({}, "garbage 1024", "1 GB of 1 KB arrays");

@@ -38,7 +38,8 @@ void Measure(const Jdk& jdk, const std::string& peer_class_path, bool busy) {
   if (busy) jvm->Say("steady 2000");
   rig.Settled();
   OutputOf({"curl", "-sf", "--noproxy", "*", "-H", "Connection: close",
-            absl::StrCat("http://127.0.0.1:", exporters.back().port, "/metrics#[1-", kWarmUpScrapes, "]")});
+            absl::StrCat("http://127.0.0.1:", exporters.back().port, "/metrics#[1-", kWarmUpScrapes,
+                         "]")});
   for (int i = 0; i < kScrapes; ++i) {
     for (Exporter& exporter : exporters) {
       // So that each scrape has new seconds to take in, and finds the caches cold.

@@ -8,8 +8,14 @@ namespace {
 std::string RegionWith(char name, int64_t value, v1::Variability variability) {
   std::string region(64, '\0');
   region.replace(0, 6, "\xca\xfe\xc0\xc0\1\2");
-  for (const auto& [at, byte] : std::map<int, int>{
-           {24, 32}, {28, 1}, {32, 32}, {36, 20}, {44, 'J'}, {47, variability}, {48, 24}, {52, name}})
+  for (const auto& [at, byte] : std::map<int, int>{{24, 32},
+                                                   {28, 1},
+                                                   {32, 32},
+                                                   {36, 20},
+                                                   {44, 'J'},
+                                                   {47, variability},
+                                                   {48, 24},
+                                                   {52, name}})
     region[at] = static_cast<char>(byte);
   return region.replace(56, 8, reinterpret_cast<const char*>(&value), 8);
 }
