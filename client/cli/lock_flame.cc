@@ -77,7 +77,7 @@ absl::StatusOr<v1::QueryLocksResponse> StreamStacks(const Client& client,
   StackReader reader(query, tree);
   std::optional<v1::QueryLocksResponse> first;
   bool is_sound = true;
-  const absl::Status status =
+  absl::Status status =
       client.Stream<v1::StreamLocksResponse>(request, [&](const v1::StreamLocksResponse& next) {
         if (!first) first.emplace(next.part()).clear_rows();
         return is_sound = reader.Read(next);

@@ -230,9 +230,8 @@ absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest&
     return is_open;
   };
   FrameTable table(next);
-  const absl::Status status =
-      FillLocks(**jvm, request.query(), part, request.frame_table() ? &table : nullptr,
-                kMaxFramesInPart, send);
+  absl::Status status = FillLocks(**jvm, request.query(), part,
+                                  request.frame_table() ? &table : nullptr, kMaxFramesInPart, send);
   if (!status.ok()) return status;
   return send() ? absl::OkStatus() : absl::CancelledError("the answer was not sent whole");
 }

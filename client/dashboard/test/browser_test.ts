@@ -123,6 +123,9 @@ void describe("the dashboard", () => {
       .click();
     await shows(rows(panel("Who held the lock")).first(), /^Troubled\$Ledger\.audit:\d+<script>/);
     await frame(panel("Waiters"), "Troubled$Catalog.browse").waitFor();
+    await frame(panel("Owners"), "Troubled$Ledger.audit").waitFor();
+    // On a slow machine, the boxes would move faster than a click can be aimed.
+    await page.getByLabel("Auto-refresh").selectOption("off");
     await frame(panel("Owners"), "Troubled$Ledger.audit").click();
 
     await frame(panel("Waiters"), "Troubled$Catalog.browse").waitFor({ state: "detached" });
@@ -151,7 +154,12 @@ void describe("the dashboard", () => {
       await page.getByLabel("Label of the new baseline").fill(label);
       await page.getByLabel("with the JVM’s sites").check();
       await button("Take baseline").click();
-      await eventually("the baseline", () => viewOf(end) === label);
+      await eventually("the baseline", async () => {
+        // A JVM that is short of CPU may take longer than the daemon waits.
+        if (await panel("What changed").getByRole("alert").isVisible())
+          await button("Take baseline").click();
+        return viewOf(end) === label;
+      });
       await settled();
       await shows(
         rows(panel("Resident memory by use")).first(),
@@ -256,6 +264,15 @@ void describe("the dashboard", () => {
       rig.cli("--format", "json", "gc", "cache", "--since", range.from, "--until", range.to),
     ) as { total: { count: string } };
     await shows(page.locator(".stats small"), new RegExp(`^of ${gc.total.count}$`));
+
+    const start = page.getByLabel("From", { exact: true });
+    for (const text of ["yesterday", "2020-02-03 04:05"]) {
+      assert.equal(viewOf("from"), range.from);
+      await start.fill(text);
+      await start.press("Enter");
+    }
+    await eventually("the typed start", () => viewOf("from") !== range.from);
+    assert.equal(viewOf("from"), new Date(2020, 1, 3, 4, 5).toISOString());
   });
 
   void it("charts a counter", async () => {

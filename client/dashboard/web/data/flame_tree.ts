@@ -7,9 +7,11 @@ export interface PackedTree {
   stacks: number[];
 }
 
-/** One drawn box. It stands for the nodes from `first` to `node`, each the child of the last. */
+/** One drawn box. */
 export interface Box {
-  first: number;
+  /** The nodes that it stands for, each a child of the last; none for its parent's narrow rest. */
+  run: number[];
+  /** The innermost of them, or its parent's. */
   node: number;
   name: string;
   value: number;
@@ -18,6 +20,7 @@ export interface Box {
 }
 
 const MAX_BOXES = 1200;
+const REST = "[narrow frames: click to zoom]";
 
 function mix(hash: number, value: number): number {
   const product = Math.imul(hash ^ value, 0x9e3779b1);
@@ -81,8 +84,10 @@ export class FlameTree {
   name = (node: number): string => this.names[this.nameIndex(node)] ?? "";
   value = (node: number): number => this.nodes.weights[node] ?? 0;
 
-  private *children(node: number): Generator<number> {
-    for (let child = node + 1; child < this.end(node); child = this.end(child)) yield child;
+  private children(node: number): number[] {
+    const found = [];
+    for (let child = node + 1; child < this.end(node); child = this.end(child)) found.push(child);
+    return found;
   }
 
   private extend = (hash: number, node: number): number =>
@@ -123,36 +128,44 @@ export class FlameTree {
 
   /**
    * The path to `focus` and the widest boxes under it. With `condense`, a run of calls within one
-   * family of packages is a single box, named after the innermost.
+   * family of packages is a single box, named after the innermost, unless a visible part branches off.
    */
   boxes(focus: number, narrowest: number, condense: boolean): Box {
+    const least = narrowest * this.value(focus);
     const boxOf = (first: number, parent?: Box): Box => {
       const family = condense && this.family(first);
+      const goesOn = (child: number) =>
+        this.family(child) === family &&
+        (child <= focus
+          ? focus < this.end(child)
+          : first > focus && this.value(child) > this.value(first) - least);
+      const run = [];
       let node = first;
-      while (
-        family &&
-        node !== focus &&
-        node + 1 < this.end(node) &&
-        this.value(node + 1) === this.value(node) &&
-        this.family(node + 1) === family
-      )
-        node++;
+      for (let next: number | undefined = first; next !== undefined;) {
+        run.push((node = next));
+        next = family ? this.children(node).find(goesOn) : undefined;
+      }
       const value = this.value(Math.max(node, focus));
-      return { first, node, name: this.name(node), value, children: [], parent };
+      return { run, node, name: this.name(node), value, children: [], parent };
     };
     const root = boxOf(0);
     const open = [root];
-    for (let drawn = 1, box = open.pop(); box && drawn < MAX_BOXES; box = open.pop()) {
-      for (const child of this.children(box.node)) {
-        const wanted =
-          box.node < focus
-            ? child <= focus && focus < this.end(child)
-            : this.value(child) >= narrowest * this.value(focus);
-        if (wanted) box.children.push(boxOf(child, box));
+    for (let drawn = 1, box = open.pop(); box; box = open.pop()) {
+      const { node, children } = box;
+      let rest = 0;
+      for (const child of this.children(node)) {
+        if (node < focus) {
+          if (child <= focus && focus < this.end(child)) children.push(boxOf(child, box));
+        } else if (drawn < MAX_BOXES && this.value(child) >= least) {
+          children.push(boxOf(child, box));
+        } else {
+          rest += this.value(child);
+        }
       }
-      drawn += box.children.length;
-      open.push(...box.children);
+      drawn += children.length;
+      open.push(...children);
       open.sort((a, b) => a.value - b.value);
+      if (rest >= least) children.push({ run: [], node, name: REST, value: rest, children: [] });
     }
     return root;
   }

@@ -5,6 +5,7 @@ import { Subject } from "../data/loading";
 import { viewOf, type Span } from "../data/time";
 import { clock, localIso } from "../data/units";
 import { go } from "../data/view";
+import { useHeld } from "./held";
 import { useWidth } from "./size";
 import { seriesColor, Theme, themeColor, type ThemeName } from "./theme";
 
@@ -32,7 +33,16 @@ const STEPS = {
   binary: Array.from({ length: 50 }, (_, i) => 2 ** i),
   whole: [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]),
 };
+/** The library's own leap from one minute to five, which can leave a chart a single time. */
+const TIME_STEPS = [
+  ...[1, 5, 10, 50, 100, 200, 500],
+  ...[1000, 60_000].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * 3_600_000),
+  ...[1, 2, 5, 10, 30, 90, 365, 3650, 36_500].map((days) => days * 86_400_000),
+];
 const FARTHEST_LIMIT = 8;
+/** More lines than this leave the legend no room for their peaks. */
+const FEW_LINES = 3;
 const FONT = '11px "Inter", sans-serif';
 
 const colorOf = (line: Line, index: number, theme: ThemeName): string =>
@@ -82,7 +92,8 @@ function options(props: ChartProps, span: Span, theme: ThemeName, width: number)
     }
     if (shape === "points")
       return { stroke, paths: () => null, points: { show: true, size: 5, fill: stroke } };
-    const fill = shape === "stacked" ? `${stroke}cc` : lines.length < 3 ? `${stroke}1f` : undefined;
+    const fill =
+      shape === "stacked" ? `${stroke}b3` : lines.length <= FEW_LINES ? `${stroke}1f` : undefined;
     // A value between two gaps has no line, so it needs a point.
     const filter = (plot: uPlot, index: number) => {
       const values = Array.from<number | null | undefined>(plot.data[index] ?? []);
@@ -111,7 +122,7 @@ function options(props: ChartProps, span: Span, theme: ThemeName, width: number)
       y: { range: (_, min, max) => [Math.min(0, min), max > 0 ? max * 1.08 : 1] },
     },
     axes: [
-      { ...axis, size: 24, space: 80, values: timeTicks },
+      { ...axis, size: 24, space: 80, incrs: TIME_STEPS, values: timeTicks },
       {
         ...axis,
         size: 78,
@@ -131,14 +142,7 @@ export function Chart(props: ChartProps) {
   const box = useRef<HTMLDivElement>(null);
   const width = useWidth(box);
   const [cursor, setCursor] = useState<number>();
-  const [dragging, setDragging] = useState(false);
-  // A chart is not replaced under a drag.
-  const drawn = useRef({ props, span });
-  if (!dragging) drawn.current = { props, span };
-  const {
-    props: shown,
-    span: { from, to },
-  } = drawn.current;
+  const [[shown, { from, to }], startDrag] = useHeld([props, span] as const);
 
   useLayoutEffect(() => {
     if (!box.current || width === 0) return undefined;
@@ -155,15 +159,13 @@ export function Chart(props: ChartProps) {
     return () => plot.destroy();
   }, [shown, from, to, theme, width]);
 
-  const startDrag = () => {
-    setDragging(true);
-    addEventListener("mouseup", () => setDragging(false), { once: true });
-  };
   const valueOf = ({ values }: Line) => {
     const value =
       cursor === undefined ? values.findLast((known) => known !== null) : values[cursor];
     return value == null ? "–" : shown.format(value);
   };
+  const peakOf = (line: Line) =>
+    shown.lines.length <= FEW_LINES && !line.limit && ` · max ${shown.format(highest([line]))}`;
   return (
     <figure class="chart">
       <div ref={box} style={{ height: shown.height ?? 150 }} onMouseDown={startDrag} />
@@ -172,6 +174,7 @@ export function Chart(props: ChartProps) {
           <span>
             <i style={{ background: colorOf(line, i, theme) }} />
             {line.label} <b>{valueOf(line)}</b>
+            {peakOf(line)}
           </span>
         ))}
       </figcaption>

@@ -8,6 +8,7 @@ import { splitPackage } from "../data/names";
 import { percent, ratio } from "../data/units";
 import { currentView, go, type View } from "../data/view";
 import { Code } from "./code";
+import { useHeld } from "./held";
 import { useWidth } from "./size";
 import { Theme } from "./theme";
 
@@ -36,14 +37,16 @@ const depthOf = (box: Box): number => 1 + Math.max(0, ...box.children.map(depthO
 const flatten = (box: Box): Box[] => [box, ...box.children.flatMap(flatten)];
 const boxOf = (element: Element): Box => select<Element, { data: Box }>(element).datum().data;
 
-function labelOf({ name, first, node }: Box): string {
-  return splitPackage(name)[1] + (node > first ? `  +${node - first}` : "");
+function labelOf({ name, run }: Box, figure: string): string {
+  if (run.length === 0) return name;
+  return `${splitPackage(name)[1]}${run.length > 1 ? `  +${run.length - 1}` : ""}  (${figure})`;
 }
 
 function neighbour(box: Box, key: string): Box | undefined {
-  const siblings = box.parent?.children ?? [];
+  const under = (parent?: Box) => parent?.children.filter(({ run }) => run.length > 0) ?? [];
+  const siblings = under(box.parent);
   if (key === "ArrowUp") return box.parent;
-  if (key === "ArrowDown") return box.children.toSorted((a, b) => b.value - a.value)[0];
+  if (key === "ArrowDown") return under(box).sort((a, b) => b.value - a.value)[0];
   return siblings[siblings.indexOf(box) + (key === "ArrowLeft" ? -1 : 1)];
 }
 
@@ -53,7 +56,8 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
   const element = useRef<HTMLDivElement>(null);
   const width = useWidth(element);
   const [pointed, setPointed] = useState<number>();
-  const tree = useMemo(() => new FlameTree(packed), [packed]);
+  const [held, onMouseDown] = useHeld(packed);
+  const tree = useMemo(() => new FlameTree(held), [held]);
   const focus = useMemo(() => tree.find(zoom), [tree, zoom]);
   const matches = useMemo(() => (find ? tree.search(find) : undefined), [tree, find]);
   const root = useMemo(
@@ -64,9 +68,7 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
   useLayoutEffect(() => {
     if (!element.current || width === 0) return;
     const colorOf = (box: Box) => {
-      let matched = false;
-      for (let node = box.first; node <= box.node; node++) matched ||= matches?.has(node) ?? false;
-      if (matched) return "hsl(300 75% 76%)";
+      if (matches && box.run.some(matches.has)) return "hsl(300 75% 76%)";
       if (matches || box.node < focus || box.node === 0 || box.name.startsWith("["))
         return `hsl(220 9% ${dark ? 60 : 86}%)`;
       const key = familyOf(box.name) || box.name.replace(/[.$].*/, "");
@@ -81,7 +83,7 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
       .height(ROW * depthOf(root))
       .cellHeight(ROW)
       .inverted(true)
-      .getName(({ data }) => labelOf(data))
+      .getName(({ data }) => labelOf(data, format(tree.value(data.node))))
       .label(({ data }) => data.name)
       .setColorMapper(({ data }) => colorOf(data));
     element.current.replaceChildren();
@@ -89,7 +91,7 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
     // Labels without room are hidden, but their frames would still be laid out.
     for (const label of element.current.querySelectorAll<HTMLElement>("foreignObject > div"))
       if (label.style.display === "none") label.parentElement?.remove();
-  }, [root, width, matches, dark, hues, focus]);
+  }, [tree, root, width, matches, dark, hues, focus, format]);
 
   const current = flatten(root).find((box) => box.node === (pointed ?? focus)) ?? root;
   useLayoutEffect(() => {
@@ -97,8 +99,8 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
       frame.classList.toggle("pointed", pointed !== undefined && boxOf(frame) === current);
   });
 
-  const zoomTo = ({ node, name: frame }: Box) =>
-    go({ [name]: tree.idOf(node), ...onZoom?.(node === 0 ? undefined : frame) });
+  const zoomTo = ({ node }: Box) =>
+    go({ [name]: tree.idOf(node), ...onZoom?.(node === 0 ? undefined : tree.name(node)) });
   const under = (event: Event, act: (box: Box) => void) => {
     event.stopPropagation();
     const frame = (event.target as Element).closest("g");
@@ -125,6 +127,7 @@ export function Flame({ name, packed, hues, format, onZoom }: FlameProps) {
         tabIndex={0}
         role="application"
         aria-label="Flame graph. Arrow keys move, Enter zooms in and Escape zooms out."
+        onMouseDown={onMouseDown}
         onClickCapture={(event) => under(event, zoomTo)}
         onMouseOver={(event) => under(event, (box) => setPointed(box.node))}
         onMouseLeave={() => setPointed(undefined)}

@@ -15,16 +15,26 @@ import { currentView, go, linkTo, linkToPage } from "../data/view";
 import { Choice } from "../parts/inputs";
 import { switchTheme, Theme } from "../parts/theme";
 
+const MOMENT = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?$/;
+
 function FixedRange({ span }: { span: Span }) {
   const edge = (key: "from" | "to", label: string) => (
     <input
-      type="datetime-local"
-      step={1}
+      class="moment"
       aria-label={label}
-      value={localIso(span[key]).slice(0, 19)}
+      title="Local time, as 2027-01-02 03:12:45"
+      spellcheck={false}
+      key={`${key} ${span.from} ${span.to}`}
+      defaultValue={localIso(span[key]).slice(0, 19).replace("T", " ")}
       onChange={({ currentTarget }) => {
-        const changed = { ...span, [key]: new Date(currentTarget.value).getTime() };
-        if (changed.from < changed.to) go(viewOf(changed));
+        const text = currentTarget.value.trim();
+        const time = MOMENT.test(text) ? Date.parse(text.replace(" ", "T")) : NaN;
+        const changed = { ...span, [key]: time };
+        const isValid = changed.from >= 0 && changed.from < changed.to;
+        currentTarget.setCustomValidity(
+          isValid ? "" : "Write a time as 2027-01-02 03:12:45, with the start before the end.",
+        );
+        if (currentTarget.reportValidity()) go(viewOf(changed));
       }}
     />
   );

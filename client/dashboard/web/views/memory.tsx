@@ -5,7 +5,8 @@ import { Subject, useReply } from "../data/loading";
 import { msOf, nsOf, rangeOf } from "../data/time";
 import { bytes, bytesChange, bytesPerSecond, clock, duration, ratio } from "../data/units";
 import { Notes, Panel, Stats, type Stat } from "../parts/panel";
-import { figure, Table, text, withBar } from "../parts/table";
+import { figure, Table, withBar } from "../parts/table";
+import { seriesColor, Theme } from "../parts/theme";
 import { Allocations } from "./allocations";
 import { Baselines } from "./baselines";
 import { CHARTS, SeriesPanel } from "./series";
@@ -45,6 +46,8 @@ function stats({ resident, container, growth, timeLeft, limit }: GetMemoryRespon
 }
 
 function Uses({ resident, growth }: GetMemoryResponse) {
+  const theme = useContext(Theme);
+  const rows = resident?.rows ?? [];
   const growthOf = (row: ResidentRow) => growth.find(({ use }) => use === row.use);
   const trend = (row: ResidentRow) => {
     const found = growthOf(row);
@@ -62,11 +65,21 @@ function Uses({ resident, growth }: GetMemoryResponse) {
   return (
     <Table<ResidentRow>
       name="uses"
-      rows={resident?.rows ?? []}
+      rows={rows}
       length={20}
       empty={CHARTS.resident.empty}
       columns={[
-        text("Use", (row) => row.name),
+        {
+          title: "Use",
+          kind: "wide",
+          order: (row) => row.name,
+          cell: (row) => (
+            <span title={row.name}>
+              <i class="key" style={{ background: seriesColor(rows.indexOf(row), theme) }} />
+              {row.name}
+            </span>
+          ),
+        },
         {
           title: "Trend",
           kind: "figure",

@@ -18,6 +18,8 @@ export interface SeriesProps extends Omit<ChartProps, "times" | "lines"> {
   limit?: [counter: string, label: string];
   /** Values are multiplied by this. */
   scale?: number;
+  /** The lines are shares of time that were counted where they ended, so may add up to over 1. */
+  spread?: boolean;
   /** Leaves out lines that are zero throughout. */
   hideZeros?: boolean;
   /** Why there may be no data. */
@@ -40,7 +42,8 @@ export const CHARTS = {
   },
   stopped: {
     title: "All threads stopped",
-    hint: "a pause counts where it ends",
+    hint: "share of the time",
+    spread: true,
     shape: "stacked",
     lines: { "sun.rt.safepointTime": "At a safepoint", "sun.rt.safepointSyncTime": "Reaching it" },
     scale: PER_NANOSECOND,
@@ -80,6 +83,19 @@ export const CHARTS = {
   },
 } satisfies Record<string, SeriesProps>;
 
+/** Moves what does not fit into a step of time to the steps before it. */
+function spreadBack(lines: Line[], times: number[]): void {
+  let carried = lines.map(() => 0);
+  for (let at = times.length - 1; at > 0; at--) {
+    const step = (times[at] ?? 0) - (times[at - 1] ?? 0);
+    const due = lines.map(({ values }, i) => (values[at] ?? 0) * step + (carried[i] ?? 0));
+    const all = due.reduce((sum, time) => sum + time, 0);
+    if (all === 0) continue;
+    lines.forEach(({ values }, i) => (values[at] = (due[i] ?? 0) / Math.max(all, step)));
+    carried = due.map((time) => time * Math.max(0, 1 - step / all));
+  }
+}
+
 function linesOf({ series }: GetSeriesResponse, props: SeriesProps): Line[] {
   const { lines, limit, scale = 1, hideZeros } = props;
   return [...Object.entries(lines), ...(limit ? [limit] : [])].flatMap(([name, label], color) => {
@@ -102,8 +118,10 @@ export function SeriesPanel(props: SeriesProps) {
     <Panel title={title} hint={hint} tools={tools} width={width} from={reply}>
       {(data) => {
         const lines = linesOf(data, props);
+        const times = data.timesMs.map(Number);
+        if (props.spread) spreadBack(lines, times);
         return lines.some((line) => !line.limit) ? (
-          <Chart {...props} times={data.timesMs.map(Number)} lines={lines} />
+          <Chart {...props} times={times} lines={lines} />
         ) : (
           <Empty>{props.empty}</Empty>
         );
