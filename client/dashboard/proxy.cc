@@ -18,6 +18,8 @@ using google::protobuf::Message;
 using google::protobuf::MethodDescriptor;
 
 constexpr absl::Duration kRediscoveryInterval = absl::Seconds(15);
+// The daemon gives a JVM a minute for its sites and another for its classes, and then answers.
+constexpr absl::Duration kControlTimeout = absl::Seconds(135);
 
 struct ParsedCall {
   const MethodDescriptor* method;
@@ -98,7 +100,7 @@ absl::StatusOr<std::string> Proxy::Call(const std::string& method, const std::st
   return absl::StrCat(
       "[",
       client != nullptr
-          ? Ask(*client, *call, fetch)
+          ? Ask(IsRead(*call->method) ? *client : client->Within(kControlTimeout), *call, fetch)
           : AnswerJson(
                 daemon, "error",
                 JsonString("this dashboard was not given that daemon: add it with --server")),

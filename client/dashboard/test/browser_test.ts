@@ -154,12 +154,7 @@ void describe("the dashboard", () => {
       await page.getByLabel("Label of the new baseline").fill(label);
       await page.getByLabel("with the JVM’s sites").check();
       await button("Take baseline").click();
-      await eventually("the baseline", async () => {
-        // A JVM that is short of CPU may take longer than the daemon waits.
-        if (await panel("What changed").getByRole("alert").isVisible())
-          await button("Take baseline").click();
-        return viewOf(end) === label;
-      });
+      await eventually("the baseline", () => viewOf(end) === label);
       await settled();
       await shows(
         rows(panel("Resident memory by use")).first(),
