@@ -3,6 +3,7 @@
 // four take turns at the load.
 #include <re2/re2.h>
 
+#include <array>
 #include <deque>
 #include <map>
 
@@ -153,8 +154,8 @@ Words Measure(const Jdk& jdk, const Program& program, const WaitCost& cost) {
                            "SteadyLoad", program.java_class}));
   for (const Variant& variant : variants) variant.WarmUp(load);
 
-  std::vector<double> waits, hits, threads, in_waits, share,
-      daemon;  // NOLINT(readability-isolate-declaration)
+  std::array<std::vector<double>, 6> columns;
+  auto& [waits, hits, threads, in_waits, share, daemon] = columns;
   for (int round = 0; round < kRounds; ++round) {
     for (Variant& variant : variants) {
       const Account before = ReadAccount(rig, tapped.jvm().pid());
@@ -197,13 +198,13 @@ Words Measure(const Jdk& jdk, const Program& program, const WaitCost& cost) {
 
 void Run() {
   const std::vector<Program> programs = {
-      {"ZooKeeper", "ZooKeeperService", {"zookeeper"}, 5000},
+      {"ZooKeeper", "ZooKeeperService", {"zookeeper"}, 4000},
       {"ActiveMQ",
        "ActiveMqService",
        {"activemq-broker", "activemq-client", "geronimo-jms_1.1_spec",
         "geronimo-j2ee-management-1.1-spec", "hawtbuf", "jackson-annotations", "jackson-core",
         "jackson-databind"},
-       5000},
+       3000},
       {"Lucene in Jetty",
        "LuceneService",
        {"lucene-core-8.7.0", "jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util",
