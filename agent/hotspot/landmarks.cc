@@ -7,7 +7,8 @@ namespace jvmtap::agent {
 namespace {
 
 // The tables do not have the depth of a thread's JNI critical regions, so this looks for the field
-// that follows it. A collector that pins objects keeps no depth, since it need not wait for them.
+// that follows it. A collector that pins objects need not wait for them and keeps no depth. G1's
+// count of pins may be found instead, which can be negative outside a region.
 std::optional<uintptr_t> FindCriticalDepth(JNIEnv* jni, uintptr_t thread, size_t thread_bytes) {
   std::vector<uintptr_t> offsets;
   for (uintptr_t offset = 0; offset < thread_bytes; offset += sizeof(int32_t))
@@ -50,7 +51,7 @@ bool Landmarks::MayEnter(JNIEnv* jni) const {
   constexpr int32_t kThreadInNative = 4;
   const uintptr_t thread = threads_.Of(jni);
   return Peek<int32_t>(thread + thread_state_) == kThreadInNative &&
-         (!critical_depth_ || Peek<int32_t>(thread + *critical_depth_) == 0);
+         (!critical_depth_ || Peek<int32_t>(thread + *critical_depth_) <= 0);
 }
 
 }  // namespace jvmtap::agent
