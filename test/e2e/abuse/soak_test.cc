@@ -137,7 +137,8 @@ TEST(Soak, TheShopOutlastsFaultsInItsJvmAndItsDaemon) {
     const Levels levels = LevelsOf(victim.jvm(), rig.daemon());
     if (!may_kill) series.push_back(levels);
     std::cout << absl::ToInt64Seconds(absl::Now() - start) << " s "
-              << testing::PrintToString(levels) << std::endl;
+              << testing::PrintToString(levels) << "\n"
+              << std::flush;
     // With the daemon and the customers, that comes to about a third of a core.
     absl::SleepFor(round_start + 4 * (CpuOf(victim.jvm()) - cpu_before) - absl::Now());
   }

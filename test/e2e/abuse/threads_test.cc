@@ -63,6 +63,7 @@ TEST_F(OddThreads, InThousandsAreScrapedWithoutTheJvmEvenWhenItIsFrozen) {
     return rig.Cli({"counters", "--match", "sun.rt.safepoints"}).out;
   };
   const std::string before = safepoints();
+  ASSERT_THAT(before, HasSubstr("sun.rt.safepoints="));
   for (int i = 0; i < 5; ++i) Metrics();
   // Older JVMs have safepoints for their own housekeeping.
   if (jdk.major >= 17) {

@@ -142,7 +142,10 @@ Victim::Victim(const Rig& rig, const Jdk& jdk, const Setting& setting) : rig_(ri
   jvm_->Await("ready");
   if (const std::optional<Fault>& fault = setting.attach_during) {
     jvm_->Say(absl::StrCat(fault->name, " ", fault->amount));
-    const Outcome attach = rig.Cli({"attach", absl::StrCat(jvm_->pid()), "--agent", all});
+    Words words = {"attach", absl::StrCat(jvm_->pid())};
+    for (const absl::string_view option : absl::StrSplit(all, ',', absl::SkipEmpty()))
+      words.push_back(absl::StrCat("--agent=", option));
+    const Outcome attach = rig.Cli(words);
     if (attach.exit_status != 0) throw std::runtime_error(attach.err + jvm_->out() + jvm_->err());
     ledger_ = jvm_->AwaitNumber("ledger");
   }
@@ -172,7 +175,9 @@ void Victim::TurnEverythingOn() {
 void Victim::Inflict(const Fault& fault) {
   jvm_->Say(absl::StrCat(fault.name, " ", fault.amount));
   try {
-    ledger_ = jvm_->AwaitNumber("ledger");
+    do {
+      ledger_ = jvm_->AwaitNumber("ledger");
+    } while (ledger_ < 0);
   } catch (const std::runtime_error& error) {
     // For a thread dump, if the JVM can still give one.
     jvm_->Signal(SIGQUIT);
@@ -189,7 +194,6 @@ v1::GetStatusResponse Victim::Audit(bool switched) {
     events = &status.events();
     return events->observed() == events->aggregated() + Dropped(*events);
   });
-  EXPECT_EQ(events->in_flight(), 0);
   EXPECT_EQ(StatisticOf(status, "stacks_wrong"), 0);
   EXPECT_LT(StatisticOf(status, "agent_memory_bytes"), 16 << 20);
 

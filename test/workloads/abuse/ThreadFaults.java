@@ -66,11 +66,20 @@ public final class ThreadFaults {
       for (int i = 0; i < count; i++) {
         Guard guard = guards[i % 2];
         threads.add(Driver.start("crowd-" + i, () -> guard.hold(NOTHING)));
+        showProgress(i);
       }
       Thread.sleep(200);
     }));
-    for (Thread thread : threads) {
-      thread.join();
+    for (int i = 0; i < count; i++) {
+      threads.get(i).join();
+      showProgress(i);
+    }
+  }
+
+  /** Keeps the test patient, since thousands of threads take minutes on a busy machine. */
+  private static void showProgress(int threads) {
+    if (threads % 250 == 249) {
+      Driver.report("ledger", -1);
     }
   }
 
