@@ -73,10 +73,13 @@ class Variant {
              ThreadsCpuNs(jvm_.pid(), "C2 ");
     };
     const double before_ns = cpu_ns();
-    load.Say(absl::StrCat(port_, " ", rate, " ", kTurnSeconds));
-    tails_ms_.push_back(static_cast<double>(load.AwaitNumber("tail")) / 1e6);
+    // A turn takes longer if the program cannot keep up.
+    const double ms = ElapsedMs([&] {
+      load.Say(absl::StrCat(port_, " ", rate, " ", kTurnSeconds));
+      tails_ms_.push_back(static_cast<double>(load.AwaitNumber("tail")) / 1e6);
+    });
     const double ns = cpu_ns() - before_ns;
-    cpu_.push_back(ns / kTurnSeconds / 1e7);
+    cpu_.push_back(ns / ms / 1e4);
     return ns;
   }
 
@@ -209,7 +212,7 @@ void Run() {
        "LuceneService",
        {"lucene-core-8.7.0", "jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util",
         "servlet-api"},
-       3000}};
+       2000}};
   const Jdk jdk = Jdks(17).at(0);
   const WaitCost cost = MeasureWaitCost(jdk);
   absl::PrintF(

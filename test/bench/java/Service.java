@@ -15,7 +15,10 @@ public interface Service {
   }
 
   static void main(String[] args) throws Exception {
-    Driver.report("port", named(args[0]).serve(new File(args[1])));
+    int port = named(args[0]).serve(new File(args[1]));
+    // So that the garbage of the start is no part of the load.
+    System.gc();
+    Driver.report("port", port);
     Driver.pause("ready");
   }
 }
