@@ -16,7 +16,7 @@ constexpr size_t kMaxLabels = 32;
 
 [[noreturn]] void Refuse(std::string_view option, const std::string& cure) {
   std::string shown(option.substr(0, 60));
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   throw std::invalid_argument("bad option '" + shown + "': " + cure);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/series/stored_forms.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -19,9 +20,7 @@ const std::string kNamedPrefix = std::string(Documents::kKept) + "memory/baselin
 const std::string kDetailPrefix = std::string(Documents::kKept) + "memory/detail/";
 
 v1::Baseline DecodeBaseline(const std::string* encoded) {
-  v1::Baseline baseline;
-  if (encoded != nullptr) baseline.ParseFromString(*encoded);
-  return baseline;
+  return encoded != nullptr ? ParseStored<v1::Baseline>(*encoded) : v1::Baseline();
 }
 
 }  // namespace

@@ -73,28 +73,36 @@ int64_t SelectSites(const v1::MemoryDetail* before, const v1::MemoryDetail& afte
                     const v1::DetailQuery& query, RepeatedPtrField<v1::MemorySite>& list) {
   const bool merge = query.order() == v1::DETAIL_ORDER_SITE;
   std::map<std::tuple<v1::SiteKind, std::string, std::string>, v1::MemorySite> by_key;
-  const auto add = [&](const v1::MemorySite& site, int64_t sign) {
+  const auto sum_for = [&](const v1::MemorySite& site) -> v1::MemorySite& {
     const auto [at, is_new] = by_key.try_emplace(
         {site.kind(), absl::StrJoin(site.frames(), "\n"), merge ? "" : site.category()});
     v1::MemorySite& sum = at->second;
     sum.set_kind(site.kind());
     sum.set_category(is_new || sum.category() == site.category() ? site.category() : "several");
     if (is_new) *sum.mutable_frames() = site.frames();
-    if (sign > 0) {
-      sum.set_reserved_bytes(BoundedSum(sum.reserved_bytes(), site.reserved_bytes()));
-      sum.set_committed_bytes(BoundedSum(sum.committed_bytes(), site.committed_bytes()));
-      sum.set_count(BoundedSum(sum.count(), site.count()));
-    }
-    if (before == nullptr) return;
-    sum.set_reserved_change_bytes(
-        BoundedSum(sum.reserved_change_bytes(), sign * site.reserved_bytes()));
-    sum.set_committed_change_bytes(
-        BoundedSum(sum.committed_change_bytes(), sign * site.committed_bytes()));
-    sum.set_count_change(BoundedSum(sum.count_change(), sign * site.count()));
+    return sum;
   };
-  for (const v1::MemorySite& site : after.sites()) add(site, 1);
+  for (const v1::MemorySite& site : after.sites()) {
+    v1::MemorySite& sum = sum_for(site);
+    sum.set_reserved_bytes(BoundedSum(sum.reserved_bytes(), site.reserved_bytes()));
+    sum.set_committed_bytes(BoundedSum(sum.committed_bytes(), site.committed_bytes()));
+    sum.set_count(BoundedSum(sum.count(), site.count()));
+  }
   if (before != nullptr) {
-    for (const v1::MemorySite& site : before->sites()) add(site, -1);
+    // Each side is summed by itself, so that the bound takes the same from both.
+    for (const v1::MemorySite& site : before->sites()) {
+      v1::MemorySite& sum = sum_for(site);
+      sum.set_reserved_change_bytes(
+          BoundedSum(sum.reserved_change_bytes(), -site.reserved_bytes()));
+      sum.set_committed_change_bytes(
+          BoundedSum(sum.committed_change_bytes(), -site.committed_bytes()));
+      sum.set_count_change(BoundedSum(sum.count_change(), -site.count()));
+    }
+    for (auto& [key, sum] : by_key) {
+      sum.set_reserved_change_bytes(sum.reserved_change_bytes() + sum.reserved_bytes());
+      sum.set_committed_change_bytes(sum.committed_change_bytes() + sum.committed_bytes());
+      sum.set_count_change(sum.count_change() + sum.count());
+    }
   }
   const auto sizes = [&](const v1::MemorySite& site) {
     return before == nullptr ? std::pair(site.committed_bytes(), site.reserved_bytes())

@@ -31,7 +31,7 @@ TEST(Options, ErrorsNameTheOptionAndTheCure) {
       {"verify=yes", "on or off"},
       {"memory=16m", "from 5 to 100"},
       {"daemon-uid=-1", "whole number"},
-      {"a\nb=c", "'a?b=c'"},
+      {"a\n\177b=c", "'a??b=c'"},
       {"dir=/" + std::string(100, 'd'), "108 bytes"},
       {"name=" + std::string(300, 'n'), "256 bytes"}};
   for (const auto& bad : cases) {

@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_replace.h"
+#include "daemon/memory/baselines.h"
 #include "daemon/memory/collection_record.h"
 #include "daemon/memory/growth.h"
 #include "daemon/memory/memory_diff.h"
 #include "daemon/memory/nmt_file.h"
 #include "daemon/memory/nmt_summary.h"
 #include "daemon/memory/resident_account.h"
+#include "daemon/series/archive.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -137,6 +139,22 @@ std::optional<double> TrendOf(int seconds, const std::function<double(double)>& 
     sizes.push_back({at * kSecondNs, std::llround(size(at) * kMb)});
   const std::optional<Trend> trend = FindTrend(sizes, v1::MEMORY_USE_JAVA_HEAP, 500 * kMb);
   return trend ? std::optional(trend->bytes_per_second / kMb) : std::nullopt;
+}
+
+TEST(Memory, SitesTooLargeToSumDoNotDifferFromThemselves) {
+  v1::MemoryDetail detail;
+  for (int i = 0; i < 2; ++i) detail.add_sites()->set_reserved_bytes(int64_t{1} << 50);
+  EXPECT_THAT(DetailChange(detail, detail, {}).sites(), testing::IsEmpty());
+}
+
+TEST(Memory, ADamagedBaselineIsRefusedAndNotServedInPart) {
+  Documents documents;
+  v1::Baseline baseline;
+  baseline.set_label("before");
+  ASSERT_EQ(Baselines(documents).Add(baseline, {}), absl::OkStatus());
+  const auto [key, bytes] = documents.WithPrefix("").front();
+  documents.Put(key, bytes + "\xff");
+  EXPECT_THROW(Baselines(documents).List(), ArchiveError);
 }
 
 TEST(Memory, GrowthIsFoundUnderWarmUpAndSawTeeth) {
