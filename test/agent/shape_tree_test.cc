@@ -4,6 +4,7 @@
 
 #include <map>
 #include <random>
+#include <thread>
 
 namespace jvmtap::agent {
 namespace {
@@ -98,6 +99,31 @@ TEST_F(Shapes, GoWithTheirGeneration) {
   for (int i = 0; i < 2; ++i) {
     ASSERT_TRUE(dictionary.TryStartGeneration());
     EXPECT_EQ(Match(words), 0);
+  }
+}
+
+TEST_F(Shapes, AreNeverMistakenWhileThreadsRaceWithResets) {
+  std::atomic<int> matches = 0;
+  const auto match_or_learn = [&](int seed) {
+    std::minstd_rand random(seed);
+    std::array<uint64_t, 256> own_buffer{};
+    while (matches < 5000) {
+      const auto id = static_cast<uint32_t>(1 + random() % 16);
+      const Words words = {id % 4, id / 4};
+      if (const uint32_t found = Match(words); found != 0) {
+        EXPECT_EQ(found, id);
+        ++matches;
+        continue;
+      }
+      Shape shape(Raw(words), own_buffer);
+      for (const uint64_t& word : words) shape.Probe(reinterpret_cast<uintptr_t>(&word));
+      Learn(shape, id);
+    }
+  };
+  const std::jthread threads[] = {std::jthread(match_or_learn, 1), std::jthread(match_or_learn, 2)};
+  for (int reset_at = 0; matches < 5000; std::this_thread::yield()) {
+    dictionary.SendNew([](const Definition&) {});
+    if (matches >= reset_at && dictionary.TryStartGeneration()) reset_at = matches + 50;
   }
 }
 

@@ -1,40 +1,16 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <thread>
 
-#include "agent/trace/trace.h"
+#include "test/agent/waits_fixture.h"
 
 namespace jvmtap::agent {
 namespace {
 
-class Waits : public testing::Test {
- protected:
-  WaitSlot* Begin(int64_t thread, int64_t start_ns, bool is_virtual = false) {
-    WaitSlot* slot = trace->waits.Reclaim(thread);
-    if (slot == nullptr) slot = trace->waits.ClaimNew(thread, is_virtual);
-    if (slot != nullptr)
-      trace->waits.Begin(*slot, {{start_ns, 0, thread, 0, 0, 0, 0}, Waiting::kLock, 0, 0});
-    return slot;
-  }
-
-  // As the sender does it.
-  std::vector<WaitEvent> Drain() {
-    std::vector<EventBuffer*> buffers;
-    trace->waits.ReclaimBuffers(buffers);
-    trace->buffers.Collect(buffers);
-    std::ranges::sort(buffers, {}, &EventBuffer::serial);
-    std::vector<WaitEvent> events;
-    for (EventBuffer* buffer : buffers) {
-      events.insert(events.end(), buffer->events, buffer->events + buffer->count);
-      trace->buffers.Return(buffer);
-    }
-    return events;
-  }
-
-  const std::unique_ptr<Trace> trace = std::make_unique<Trace>(5 << 20);
-};
+class Waits : public testing::Test, protected WaitsOfThreads {};
 
 TEST_F(Waits, OfABlockedThreadAreReclaimedAndItsOpenWaitIsSeen) {
   trace->waits.End(*Begin(7, 100), 130);
@@ -105,6 +81,30 @@ TEST_F(Waits, FromRacingThreadsArriveOnceAndInOrderOrAreCounted) {
   }
   EXPECT_EQ(received + trace->statistics.Total(Statistic::kDroppedNoBuffer), kThreads * kEach);
   EXPECT_EQ(trace->buffers.in_use(), 0);
+}
+
+TEST_F(Waits, InProgressAreSeenWholeWhileThreadsTakeOverEachOthersSlots) {
+  std::atomic<int> seen = 0;
+  const auto wait_on_and_on = [&](int64_t first) {
+    // Ids that begin at the same place in the table, and more of them than fit there.
+    for (int64_t i = 0; i < 2000 || seen < 20; ++i) {
+      const int64_t thread = (first + i % 50 * 2) * int64_t{WaitTable::kSlots};
+      WaitSlot* slot = Begin(thread, thread + 1);
+      if (i % 16 == 0) std::this_thread::yield();
+      if (slot != nullptr) trace->waits.End(*slot, thread + 2);
+    }
+  };
+  const std::future<void> waiters[] = {std::async(std::launch::async, wait_on_and_on, 1),
+                                       std::async(std::launch::async, wait_on_and_on, 2)};
+  while (std::ranges::any_of(waiters, [](const std::future<void>& waiter) {
+    return waiter.wait_for(std::chrono::microseconds(50)) != std::future_status::ready;
+  })) {
+    trace->waits.ForEachOpenWait([&](WaitSlot&, uint32_t, const OpenWait& wait) {
+      EXPECT_EQ(wait.event.start_ns, wait.event.thread + 1);
+      ++seen;
+    });
+    for (const WaitEvent& event : Drain()) EXPECT_EQ(event.start_ns, event.thread + 1);
+  }
 }
 
 }  // namespace

@@ -25,5 +25,6 @@ folder_test(
         "//daemon/serve",
         "//proto:api",
         "//proto:wire",
+        "@system//:rapidcheck",
     ],
 )
