@@ -9,3 +9,6 @@ lint:
     # Requests and replies are described at their RPC; zero values are never sent.
     - COMMENT_MESSAGE
     - COMMENT_ENUM_VALUE
+breaking:
+  use:
+    - PACKAGE
