@@ -73,7 +73,7 @@ LockClass* LockClasses::Search(JNIEnv* jni, jclass type) {
     if (found == 0 && entry.hash.compare_exchange_strong(found, hash)) {
       Classify(jni, type, entry);
       entry.type.store(NewWeak(jni, type), std::memory_order_release);
-      return &entry;
+      return entry.type != nullptr ? &entry : nullptr;
     }
     if (found != hash) continue;
     jweak known = entry.type.load(std::memory_order_acquire);

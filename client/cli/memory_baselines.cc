@@ -267,7 +267,7 @@ std::vector<Command> MemoryBaselineCommands() {
        "Save the present figures under a label",
        {label,
         {"--detail", "",
-         "With the JVM's sites and regions. It can stall the JVM for half a second"},
+         "With the JVM's sites and regions. It can stall the JVM for 0.5 s or more"},
         {"--classes", "", "With a class histogram. It pauses the JVM for a full collection"},
         {"--no-gc", "", "Count garbage too, in a shorter pause"}},
        "  jvmtap memory baseline shop morning\n  jvmtap memory baseline shop noon --detail "
