@@ -204,7 +204,7 @@ absl::Status RunLocks(const Invocation& invocation) {
   // Comparisons and sums over a fleet match rows by their frames' names.
   if (invocation.format == Format::kFolded && !against && !invocation.server.stand_in) {
     render::Table stacks;
-    const auto reply = QueryStacks(client, request, stacks);
+    const auto reply = QueryStacks(client.Within(invocation.timeout), request, stacks);
     if (!reply.ok()) return reply.status();
     invocation.Print({Heading(request, *reply), std::move(stacks), true, Notes(request, *reply)},
                      *reply, &reply->jvm());

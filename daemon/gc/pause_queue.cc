@@ -49,7 +49,8 @@ void PauseQueue::Release(bool all, GcHistory& history) {
       AddAges(summaries_.front(), *pause.mutable_evacuation());
       // It stays, so that one missing summary does not shift all later ones.
       pause.mutable_evacuation()->set_humongous_regions_allocated(
-          std::exchange(humongous_regions_, 0) + std::exchange(summaries_.front().humongous_regions, 0));
+          std::exchange(humongous_regions_, 0) +
+          std::exchange(summaries_.front().humongous_regions, 0));
     }
     history.AddPause(end_ns, std::move(pause));
   }

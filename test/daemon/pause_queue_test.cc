@@ -10,7 +10,8 @@ class Summaries : public Scripted {
     absl::StrAppend(agent.frame.mutable_log(), "[", kStartNs + ms * kMs, "ns]", rest, "\n");
   }
   void Young(int64_t ms, int id) {
-    Line(ms, absl::StrCat("[gc,plab] GC(", id, ") Young other allocation: x, direct allocated: 8B"));
+    Line(ms,
+         absl::StrCat("[gc,plab] GC(", id, ") Young other allocation: x, direct allocated: 8B"));
     Line(ms, absl::StrCat("[gc] GC(", id, ") Pause Young (Normal) (Why) 30M->10M(64M) 1.0ms"));
   }
   // The threshold and the humongous regions of each young pause, newest first.

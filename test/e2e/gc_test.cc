@@ -143,7 +143,8 @@ class GcLog : public Gc {
         if (age.bytes() > 0) ages.push_back(static_cast<double>(age.bytes()));
       }
       EXPECT_EQ(ages, Numbers(log, gc + R"(- age +\d+: +(\d+) bytes)"));
-      EXPECT_EQ(pause.evacuation().tenuring_threshold(), Sum(log, gc + R"(Desired .* new threshold (\d+))"));
+      EXPECT_EQ(pause.evacuation().tenuring_threshold(),
+                Sum(log, gc + R"(Desired .* new threshold (\d+))"));
       ASSERT_EQ(pause.evacuation().workers_size(), 3);
       for (int i = 0; i < 3; ++i) {
         const auto logged = [&](const std::string& phase) {
