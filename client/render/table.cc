@@ -74,7 +74,7 @@ std::string CsvField(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
   if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrCat(*fraction);
   const auto* lines = std::get_if<Lines>(&cell);
-  const std::string text = Disarmed(
+  std::string text = Disarmed(
       Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell)));
   if (text.find_first_of("\",;") == std::string::npos) return text;
   return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");

@@ -3,8 +3,6 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format.h>
 
-#include <utility>
-
 #include "jvmtap/wire/v1/wire.pb.h"
 
 namespace jvmtap::daemon {
@@ -22,7 +20,7 @@ void AddWeight(std::string_view bytes, const google::protobuf::Descriptor& type,
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
                                                static_cast<int>(bytes.size()));
   size_t& weight = total.bytes;
-  const size_t before = std::exchange(weight, weight + kDecodedMessageBytes);
+  weight += kDecodedMessageBytes;
   for (uint32_t tag = 0; weight <= enough && (tag = input.ReadTag()) != 0;) {
     const WireFormatLite::WireType encoding = WireFormatLite::GetTagWireType(tag);
     const google::protobuf::FieldDescriptor* field =
@@ -49,7 +47,7 @@ void AddWeight(std::string_view bytes, const google::protobuf::Descriptor& type,
       weight += kDecodedStringBytes + content.size() * (has_varints ? kDecodedNumberBytes : 1);
     }
   }
-  if (&type == wire::v1::Definition::descriptor()) total.defining_bytes += weight - before;
+  if (&type == wire::v1::Definition::descriptor()) total.defining_bytes += bytes.size();
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace jvmtap::daemon {
 
 struct FrameWeight {
   size_t bytes = 0;
-  // Of those, in definitions.
+  // The encoded length of its definitions.
   size_t defining_bytes = 0;
 };
 

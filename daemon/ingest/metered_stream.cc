@@ -21,12 +21,12 @@ int64_t ReadClockNs(clockid_t clock) {
   return absl::ToInt64Nanoseconds(absl::DurationFromTimespec(time));
 }
 
-// Names outlive their definitions in the history, which gives way only once a second. So a sixth of
-// the memory may come at once, and after that a thirtieth of it in a second.
+// Names outlive their definitions in the history, which copies them several times as it saves and
+// merges some seconds' worth. So a twelfth of the memory may come at once, and then a 120th a second.
 Pace PaceOfDefinitions(int64_t max_memory_bytes) {
   if (max_memory_bytes == 0) return {1, {}};
   const int64_t kilobytes = max_memory_bytes >> 10;
-  return {kilobytes / 6, Pace::Clock::duration(std::chrono::seconds(30)) / kilobytes};
+  return {kilobytes / 12, Pace::Clock::duration(std::chrono::seconds(120)) / kilobytes};
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct DaemonFault {
 
 void MeasureApplication(const Jdk& jdk) {
   std::atomic<bool> is_slow = false;
-  std::mt19937 random(1);  // NOLINT(cert-msc*): the same run every time.
+  std::mt19937 random(1);
   const std::vector<DaemonFault> faults = {
       {"healthy", [](Rig&, Relay&) {}},
       {"absent", [](Rig& rig, Relay&) { rig.StopDaemon(SIGTERM); }},
@@ -80,7 +80,7 @@ void MeasureNeighbour() {
   for (const int flooders : {0, 1, 16}) {
     const Rig rig;
     std::deque<MockAgent> agents;
-    std::vector<std::jthread> floods;
+    std::deque<std::jthread> floods;
     AgentFrame costly;
     MockAgent neighbour(rig.dir(), "neighbour");
     for (int i = 0; i < 40'000; ++i)

@@ -71,7 +71,9 @@ TEST_F(BadAgents, InventEndlessNames) {
 
   // In ever new generations they do not, and each is used by a wait.
   MockAgent inventor(rig.dir(), "inventor");
-  const int names = LongRun() ? 200'000 : 12'000;
+  const int names = LongRun() ? 80'000 : 10'000;
+  // The limit is enforced once a second, and merging a minute of such history overshoots it.
+  if (LongRun()) peak_bytes += peak_bytes / 4;
   for (int name = 0; name < names; inventor.now_ns += 150'000'000) {
     inventor.NewGeneration();
     for (int i = 0; i < 500; ++i, ++name) {

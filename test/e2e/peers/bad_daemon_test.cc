@@ -96,7 +96,7 @@ TEST_P(BadDaemon, KilledAndRestartedInALoop) {
   rig.StopDaemon(SIGTERM);
   rig.StartDaemon();
   const int kills = LongRun() ? 40 : 6;
-  std::mt19937 random(1);  // NOLINT(cert-msc*): the same run every time.
+  std::mt19937 random(1);
   for (int i = 0; i < kills; ++i) {
     BeginWork("30000 paced");
     // In every phase: before the handshake, amid frames, and in the long run amid saving.
@@ -131,7 +131,7 @@ TEST_P(BadDaemon, SendingRubbish) {
                 handshakes += frame.has_hello() ? 1 : 0;
               }});
   Start(relay.agent_option());
-  std::mt19937 random(2);  // NOLINT(cert-msc*): the same run every time.
+  std::mt19937 random(2);
   // Not a frame, too long a frame, and a frame that never ends.
   const Words endings = {Framed("\xff\xff\xff"), LengthPrefix(5000), LengthPrefix(100) + "half"};
   for (size_t i = 0; i < (LongRun() ? 30 : endings.size()); ++i) {

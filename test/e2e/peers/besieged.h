@@ -18,7 +18,7 @@ class Besieged : public ::testing::Test {
   void TearDown() override {
     ExpectNeighbourServed();
     if (MeasuresMemory()) {
-      EXPECT_LT(StatusBytes(rig.daemon().pid(), "VmHWM"), 96 << 20);
+      EXPECT_LT(StatusBytes(rig.daemon().pid(), "VmHWM"), peak_bytes);
     }
     EXPECT_LT(std::ranges::count(rig.daemon().err(), '\n'), 2500);
     EXPECT_EQ(rig.StopDaemon(SIGTERM), 0);
@@ -46,6 +46,7 @@ class Besieged : public ::testing::Test {
 
   Rig rig{{"--max-memory", "96M", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0",
            "--max-reply-time", "2s", "--max-streams", "2"}};
+  int64_t peak_bytes = 96 << 20;
 
  private:
   const std::unique_ptr<Process> neighbour_ =

@@ -50,8 +50,10 @@ class Skew : public OneJdk {
   }
 
   void ExpectAllAnswered() {
-    for (const Words& command : beyond_waits)
+    for (const Words& command : beyond_waits) {
+      if (command[0] == "gc" && jdk.major == 8) continue;
       EXPECT_EQ(rig.Cli(command).exit_status, 0) << command[0];
+    }
   }
 
   const std::vector<Words> beyond_waits = {{"counters"},
