@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "daemon/access/host_port.h"
+#include "daemon/access/tcp_acceptor.h"
 #include "proto/descriptor.h"
 #include "proto/pace.h"
 
@@ -96,7 +96,8 @@ class Guests {
 template <typename Protocol>
 class DoorwayOn final : public Doorway {
  public:
-  explicit DoorwayOn(const Protocol::endpoint& endpoint) : acceptor_(io_, endpoint) {}
+  explicit DoorwayOn(const HostPort& address) : acceptor_(ListenOn(io_, address)) {}
+  explicit DoorwayOn(const std::string& path) : acceptor_(io_, Local::endpoint(path)) {}
   ~DoorwayOn() override { io_.stop(); }
 
   int port() const override {
@@ -138,8 +139,7 @@ absl::StatusOr<std::unique_ptr<Doorway>> Doorway::Bind(const std::string& addres
   try {
     const std::optional<HostPort> remote = HostPort::Parse(address);
     if (!remote) return std::make_unique<DoorwayOn<Local>>(address.substr(address.find(':') + 1));
-    return std::make_unique<DoorwayOn<tcp>>(
-        tcp::endpoint(asio::ip::make_address(remote->host), remote->port));
+    return std::make_unique<DoorwayOn<tcp>>(*remote);
   } catch (const boost::system::system_error& error) {
     return absl::UnavailableError(
         absl::StrCat("cannot listen on ", address, ": ", error.code().message()));

@@ -18,6 +18,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/access/tcp_acceptor.h"
 #include "proto/printable.h"
 
 namespace jvmtap::daemon {
@@ -155,7 +156,7 @@ class HttpListener final : public HttpServer {
   HttpListener(const HostPort& address, const Credentials& credentials, Handler handler)
       : credentials_(credentials),
         handler_(std::move(handler)),
-        acceptor_(io_, tcp::endpoint(asio::ip::make_address(address.host), address.port)),
+        acceptor_(ListenOn(io_, address)),
         port_(acceptor_.local_endpoint().port()) {
     Accept();
     thread_ = std::jthread([this] { io_.run(); });

@@ -11,7 +11,7 @@ namespace jvmtap::daemon {
 namespace {
 
 // Above what an agent with the default memory setting can have in use.
-constexpr size_t kLeastDefinedBytes = 8 << 20;
+constexpr size_t kLeastDefinedBytes = 12 << 20;
 // The decoder keeps what it has allocated, so it is made to let go after this much.
 constexpr size_t kReleaseAfterBytes = 1 << 20;
 
@@ -22,7 +22,8 @@ int64_t ReadClockNs(clockid_t clock) {
 }
 
 // Names outlive their definitions in the history, which copies them several times as it saves and
-// merges some seconds' worth. So a twelfth of the memory may come at once, and then a 120th a second.
+// merges some seconds' worth. So a twelfth of the memory may come at once, and then a 120th a
+// second.
 Pace PaceOfDefinitions(int64_t max_memory_bytes) {
   if (max_memory_bytes == 0) return {1, {}};
   const int64_t kilobytes = max_memory_bytes >> 10;

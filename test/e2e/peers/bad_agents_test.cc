@@ -67,7 +67,7 @@ TEST_F(BadAgents, InventEndlessNames) {
   for (int name = 0; name < 1'000'000 && hoarder.Send();) {
     for (int i = 0; i < 100; ++i) hoarder.DefineText(absl::StrFormat("%-1000d", ++name));
   }
-  AwaitLog("its names and stacks take over 8 MB: raise --max-memory");
+  AwaitLog("its names and stacks take over 12 MB: raise --max-memory");
 
   // In ever new generations they do not, and each is used by a wait.
   MockAgent inventor(rig.dir(), "inventor");

@@ -19,7 +19,8 @@ constexpr char kOverflow[] = "300000";
 class BadDaemon : public EachJdk {
  protected:
   void Start(const std::string& agent_options = "") {
-    jvm = rig.Java(jdk, kSteady, agent_options);
+    // The JVM's own threads end such waits now and then.
+    jvm = rig.Java(jdk, kSteady, "waits=off," + agent_options);
     jvm->Await("ready");
     rig.Settled();
     resident_before_ = StatusBytes(jvm->pid(), "VmRSS");
@@ -51,8 +52,14 @@ class BadDaemon : public EachJdk {
     const int64_t dropped =
         events.dropped_no_buffer() + events.dropped_no_slot() + events.dropped_in_transit();
     EXPECT_EQ(events.observed(), events.aggregated() + dropped);
-    EXPECT_EQ(CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Steady.item") + dropped, count_)
-        << events.ShortDebugString();
+    const v1::QueryLocksResponse locks = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
+    // A wait loses its stack if the daemon has the metadata reset several times while it lasts.
+    int64_t without_stack = 0;
+    for (const v1::LockRow& row : locks.rows())
+      without_stack += row.waiter().stack().frames().empty() ? row.count() : 0;
+    EXPECT_LT(without_stack, count_ / 10);
+    EXPECT_EQ(CountUnder(locks, "Steady.item") + without_stack + dropped, count_)
+        << events.ShortDebugString() << ", of which in rows: " << locks.total().count();
     EXPECT_LT(StatisticOf(status, "agent_memory_bytes"), 16 << 20);
     if (MeasuresMemory()) {
       EXPECT_LT(StatusBytes(jvm->pid(), "VmHWM") - resident_before_, 16 << 20);

@@ -36,8 +36,10 @@ class Relay {
   template <typename Frame, typename Then>
   void Forward(const WireSocket& from, const std::function<void(Frame&)>& change, Then then) {
     Frame frame;
-    for (auto bytes = from.ReceiveFrame(); bytes && frame.ParseFromString(*bytes);
-         bytes = from.ReceiveFrame()) {
+    // A daemon may have nothing to say for hours.
+    for (pollfd next{from.fd(), POLLIN, 0}; poll(&next, 1, -1) == 1 || errno == EINTR;) {
+      const std::optional<std::string> bytes = from.ReceiveFrame();
+      if (!bytes || !frame.ParseFromString(*bytes)) return;
       change(frame);
       then(Framed(frame.SerializeAsString()));
     }

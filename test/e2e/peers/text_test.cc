@@ -130,6 +130,8 @@ TEST_F(HostileNames, StayTextInEveryCommand) {
   const std::string report = rig.dir() + "/nmt.txt";
   ReplaceFile(report, absl::StrCat("Native Memory Tracking:\n\nTotal: reserved=2KB, committed=1KB\n"
                                    "-  =EVIL\033c\xe2\x80\xae (reserved=2KB, committed=1KB)\n"));
+  Eventually("the first baseline",
+             [&] { return rig.Cli({"memory", "show", "startup"}).exit_status == 0; });
   // Any other command is run without arguments, so a new one is covered or fails this test.
   const std::map<std::string, std::vector<Words>> arguments = {
       {"attach", {{pid}}},
