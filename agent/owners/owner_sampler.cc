@@ -16,6 +16,11 @@ constexpr int64_t kReentryLingerNs = kSecondNs;
 constexpr int64_t kDeadlockGapNs = 400 * kMillisecondNs;
 constexpr size_t kStacksPerRound = 8;
 
+// In a healthy service nearly every look finds nothing, and waking up is most of its cost.
+int64_t Stretched(int64_t gap_ns, int64_t fruitless_looks) {
+  return gap_ns * std::min<int64_t>(1 + fruitless_looks / 2, 4);
+}
+
 }  // namespace
 
 OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
@@ -47,15 +52,19 @@ int64_t OwnerSampler::Poll(JNIEnv* jni) {
   if (trace.sampler.TakeNotification()) notified_ns_ = now_ns;
 
   if (std::exchange(asleep_, false)) {
+    rounds_without_waits_ = rounds_without_reentries_ = 0;
     clock_.ScheduleNext(now_ns, kMeanGapNs);
     deadlock_round_ns_ = now_ns + kDeadlockGapNs;
   } else if (now_ns >= std::min(clock_.due_ns(), deadlock_round_ns_)) {
     const bool is_sample = now_ns >= clock_.due_ns();
     const int64_t weight_ns = is_sample ? clock_.weight_ns() : 0;
-    const int64_t reentry_weight_ns = std::max(weight_ns, kReentryMeanGapNs);
+    const int64_t reentry_weight_ns =
+        std::max(weight_ns, Stretched(kReentryMeanGapNs, rounds_without_reentries_));
     const bool with_reentries =
         std::uniform_int_distribution<int64_t>(1, reentry_weight_ns)(clock_.random()) <= weight_ns;
+    if (with_reentries) ++rounds_without_reentries_;
     const bool blocked = Round(jni, weight_ns, with_reentries ? reentry_weight_ns : 0);
+    rounds_without_waits_ = blocked ? 0 : rounds_without_waits_ + 1;
     clock_.Spend(now_ns, cpu_.LapNs(), std::exchange(stack_time_ns_, 0));
 
     const uint64_t observed_before =
@@ -67,7 +76,8 @@ int64_t OwnerSampler::Poll(JNIEnv* jni) {
       return Doorbell::kForever;
     }
     // A new gap may be drawn at any time, since an exponential one has no memory.
-    clock_.ScheduleNext(NowNs(), contended ? kMeanGapNs : kReentryMeanGapNs);
+    clock_.ScheduleNext(
+        NowNs(), contended ? Stretched(kMeanGapNs, rounds_without_waits_) : kReentryMeanGapNs);
     if (!is_sample || with_reentries) deadlock_round_ns_ = now_ns + kDeadlockGapNs;
   }
   return std::min(clock_.due_ns(), deadlock_round_ns_);
@@ -90,7 +100,10 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
     };
     const Finding finding = finder.Find(locks[i], share(weight_ns) != 0);
     if (locks[i].waits.empty() && locks[i].reentries.empty()) continue;
-    if (!locks[i].reentries.empty()) notified_ns_ = NowNs();
+    if (!locks[i].reentries.empty()) {
+      notified_ns_ = NowNs();
+      rounds_without_reentries_ = 0;
+    }
     const bool lost = finding.holding == fields::Holding::HOLDING_SHARED &&
                       !releases_.Await(locks[i].lock_hash, NowNs());
     Post(jni, locks[i], lost ? Finding{} : finding, share(weight_ns), share(reentry_weight_ns));

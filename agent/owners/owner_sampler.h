@@ -43,6 +43,8 @@ class OwnerSampler {
   CpuMeter cpu_;
   bool asleep_ = true;
   uint64_t observed_ = 0;
+  int64_t rounds_without_waits_ = 0;
+  int64_t rounds_without_reentries_ = 0;
   int64_t notified_ns_ = 0;
   int64_t deadlock_round_ns_ = 0;
   int64_t stack_time_ns_ = 0;
