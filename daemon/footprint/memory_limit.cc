@@ -28,14 +28,16 @@ int64_t ResidentBytesAfterTrim() {
 MemoryLimit::MemoryLimit(int64_t limit_bytes, std::function<bool()> release)
     : limit_bytes_(limit_bytes), release_(std::move(release)) {
   // Free memory at the top of any further arena cannot be trimmed.
-  if (limit_bytes != 0) mallopt(M_ARENA_MAX, 1);
+  mallopt(M_ARENA_MAX, 1);
 }
 
 int64_t MemoryLimit::Enforce() {
   int64_t resident = ResidentBytes();
   // The rest is for what arrives, and for the queries that are answered, before the next call.
   const int64_t mark = limit_bytes_ / 100 * 85;
-  if (limit_bytes_ != 0 && resident > mark) resident = ResidentBytesAfterTrim();
+  // What queries and bursts have freed would otherwise stay resident.
+  if ((limit_bytes_ != 0 && resident > mark) || resident > trimmed_bytes_ + trimmed_bytes_ / 10)
+    trimmed_bytes_ = resident = ResidentBytesAfterTrim();
   const bool is_over = limit_bytes_ != 0 && resident > mark;
   if (is_over && !releasing_)
     spdlog::warn("{} MB are resident, which is near --max-memory: giving up detail",

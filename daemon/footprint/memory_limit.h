@@ -22,6 +22,7 @@ class MemoryLimit {
   const int64_t limit_bytes_;
   const std::function<bool()> release_;
   std::string fault_;
+  int64_t trimmed_bytes_ = 0;
   bool releasing_ = false;
 };
 
