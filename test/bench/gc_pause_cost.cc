@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "jvmtap/v1/gc.pb.h"
 #include "test/bench/measure.h"
 
 namespace jvmtap::rig {
