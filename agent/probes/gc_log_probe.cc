@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "agent/trace/clock.h"
 #include "jvmtap/wire/v1/fields.h"
 
@@ -87,7 +89,9 @@ bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
   const int expected_fd = Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)).get();
   const std::string command =
       "VM.log output=" + Output() + (is_open ? "" : " output_options=filecount=0") +
-      " decorators=timenanos,tags what=" + Selection(is_zgc_, summarises_, detailed);
+      // Tags are a sixth of a line's cost, and G1's usual lines can be told apart without them.
+      (summarises_ && !detailed ? " decorators=timenanos" : " decorators=timenanos,tags") +
+      " what=" + Selection(is_zgc_, summarises_, detailed);
   if (!management_.get()->Execute(jni, command.c_str())) return is_open;
   detailed_ = detailed;
   for (int fd = 0; !IsOurFile(jvm_fd_) && fd < expected_fd + 1024; ++fd) jvm_fd_ = fd;
@@ -143,7 +147,8 @@ void GcLogProbe::Drain() {
   offset_ += count;
   fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, offset_);
   // So that the JVM does not have to get pages from the kernel within a pause.
-  fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, offset_, kReservedBytes);
+  fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, offset_,
+            std::clamp<off_t>(2 * count, kReservedBytes, kMaxUnsentBytes));
 }
 
 void GcLogProbe::AddTo(FrameBuilder& frame, bool /*is_tick*/) {

@@ -92,6 +92,10 @@ uint32_t StackRecorder::Walk(JNIEnv* jni, jthread current, const RawStack* raw,
   } else if (raw != nullptr) {
     Learn(writer, *raw, all, known);
   }
+  // New stacks can use up the rest long before the sender's next round.
+  if (trace_.dictionary.nearly_full() &&
+      announced_full_.exchange(writer.generation()) != writer.generation())
+    trace_.sender_bell.Ring();
   return known.id;
 }
 

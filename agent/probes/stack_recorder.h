@@ -59,6 +59,8 @@ class StackRecorder {
   const FrameWalker* walker_;
   const bool verify_;
   std::atomic<uint64_t> collections_{0};
+  // The last generation that the sender was woken for.
+  std::atomic<uint32_t> announced_full_{0};
   std::atomic<int> self_checks_left_{256};
   // One wrong stack ends all reuse.
   std::atomic<bool> self_check_failed_{false};

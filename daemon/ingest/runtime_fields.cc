@@ -16,6 +16,13 @@ namespace {
 
 constexpr size_t kLongestLine = 16 << 10;
 
+// By default G1 logs only these three kinds, and without their tags.
+const char* TagsOfUsualLine(re2::StringPiece text) {
+  static const RE2 kBuffers(R"(^GC\(\d+\) (?:Young|Old) )", RE2::Latin1);
+  if (!text.starts_with("GC(")) return "safepoint";
+  return RE2::PartialMatch(text, kBuffers) ? "gc,plab" : "gc";
+}
+
 }  // namespace
 
 void ApplyPerfData(std::string_view region, size_t capacity, bool mask_secrets, Jvm& jvm) {
@@ -95,7 +102,7 @@ void RuntimeFields::ApplyGauges(const wire::v1::AgentFrame& frame, Jvm& jvm) {
 }
 
 void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
-  static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\]\[([a-z,]+) *\] ?)", RE2::Latin1);
+  static const RE2 kDecorations(R"(^\[(\d{1,18})ns *\](?:\[([a-z,]+) *\])? ?)", RE2::Latin1);
   if (frame.log_gap() || (frame.has_hello() && frame.sequence() > 1)) {
     unfinished_line_.clear();
     gc_log_.AddGap(jvm.gc);
@@ -109,6 +116,7 @@ void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
     std::string tags;
     bool understood = RE2::Consume(&line, kDecorations, &time_ns, &tags);
     time_ns = std::clamp(time_ns, jvm.start_ns(), jvm.now_ns());
+    if (understood && tags.empty()) tags = TagsOfUsualLine(line);
     if (tags == "safepoint") gc_log_.EndPause(jvm.gc);
     if (understood) {
       understood = tags == "safepoint" ? jvm.safepoints.AddLine(time_ns, std::string(line))

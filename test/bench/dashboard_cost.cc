@@ -33,7 +33,7 @@ const std::vector<View> kViewsOfJvm = {
     {"Memory", "tab=memory", "[aria-label='Resident memory'] canvas"},
     {"GC", "tab=gc", "[aria-label='Single pauses'] tbody"},
     {"Safepoints", "tab=safepoints", "[aria-label='Longest safepoints'] tbody"},
-    {"Counters", "tab=counters&charts=jvmtap.heap.used_bytes", "canvas"},
+    {"Counters", "tab=counters&charts=jvmtap.locks.wait_ns", "canvas"},
     {"Events", "tab=events", "[role=switch]"}};
 
 int64_t MonotonicNs() { return std::chrono::steady_clock::now().time_since_epoch().count(); }

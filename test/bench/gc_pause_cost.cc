@@ -10,8 +10,8 @@
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kRounds = 9;
-constexpr int kTurns = 15;
+constexpr int kRounds = 21;
+constexpr int kTurns = 11;
 
 std::unique_ptr<Process> StartGarbage(const Jdk& jdk, const Words& agent) {
   auto jvm = std::make_unique<Process>(
@@ -25,7 +25,7 @@ std::unique_ptr<Process> StartGarbage(const Jdk& jdk, const Words& agent) {
 }
 
 double MedianPauseUs(Process& jvm) {
-  jvm.Say("time 11");
+  jvm.Say("time 21");
   return static_cast<double>(jvm.AwaitNumber("median-pause")) / 1e3;
 }
 
@@ -38,7 +38,7 @@ void Compare(const Jdk& jdk) {
     const auto bare = StartGarbage(jdk, {});
     std::vector<std::unique_ptr<Process>> tapped;
     tapped.push_back(StartGarbage(jdk, {rig.Agent("name=plain")}));
-    if (added_us.size() > 1 && round % 3 == 0) {
+    if (added_us.size() > 1 && round % 7 == 0) {
       tapped.push_back(StartGarbage(jdk, {rig.Agent("name=detailed")}));
       OutputOf({Installed("bin/jvmtap"), "--dir", rig.dir(), "gc", "detailed", "--detail", "1h"});
     }
@@ -52,7 +52,7 @@ void Compare(const Jdk& jdk) {
     v1::GetGcRequest request;
     request.set_jvm("plain");
     rig.Settled("plain");
-    if (rig.Call<v1::GetGcResponse>(request).total().count() < kTurns * 11)
+    if (rig.Call<v1::GetGcResponse>(request).total().count() < int64_t{kTurns} * 21)
       throw std::runtime_error("the pauses were not recorded");
   }
   absl::PrintF("| %d | %.0f |", jdk.major, Median(bare_us));

@@ -28,11 +28,18 @@ struct Case {
   std::string form = "1";
   const char* option = "-Xmixed";
   int64_t waits_per_turn = 40'000;
+  const char* agent_options = "";
 
   bool hands_over() const { return !absl::ascii_isdigit(form[0]); }
   // The first thread of a hand-over finds the lock free.
   int64_t all_waits() const {
     return (kWarmUpTurns + kTurns) * (waits_per_turn - (hands_over() ? 1 : 0));
+  }
+  // So that the cheap JVMs do not stand idle, and get charged for that, during most of the run.
+  Case ForCheapJvms() const {
+    Case longer = *this;
+    if (!hands_over() && (stacks < 1000 || *agent_options != '\0')) longer.waits_per_turn *= 5;
+    return longer;
   }
 };
 
@@ -92,7 +99,8 @@ void CheckJvmtap(const Rig& rig, const Case& load) {
   const int64_t with_stacks = rig.Locks({}).total().count() - StatisticOf(status, "stacks_unknown");
   if (with_stacks < load.all_waits() * 99 / 100 ||
       StatisticOf(status, "frames_total") < load.all_waits() * (load.frames - 3))
-    throw std::runtime_error(absl::StrCat("jvmtap recorded too little: ", status.DebugString()));
+    throw std::runtime_error(absl::StrCat("jvmtap recorded ", with_stacks, " of ", load.all_waits(),
+                                          " waits with their stacks"));
 }
 
 // Whether the recording has the waits.
@@ -130,8 +138,9 @@ void Compare(const Jdk& jdk, const Case& load) {
   const ScratchDirectory dir;
   const std::map<std::string, Words> peers = Peers(dir.path());
   std::deque<Contestant> jvms;
-  const Contestant& bare = jvms.emplace_back(jdk, load, Words{});
-  const Contestant& jvmtap = jvms.emplace_back(jdk, load, Words{rig.Agent()});
+  const Case longer = load.ForCheapJvms();
+  const Contestant& bare = jvms.emplace_back(jdk, longer, Words{});
+  const Contestant& jvmtap = jvms.emplace_back(jdk, longer, Words{rig.Agent(load.agent_options)});
   std::map<std::string, const Contestant*> peer_jvms;
   for (const auto& [name, options] : peers)
     peer_jvms[name] = &jvms.emplace_back(jdk, load, options);
@@ -140,7 +149,7 @@ void Compare(const Jdk& jdk, const Case& load) {
   }
   for (Contestant& jvm : jvms) jvm.NoteEnd();
   for (Contestant& jvm : jvms) jvm.Finish();
-  CheckJvmtap(rig, load);
+  CheckJvmtap(rig, longer);
 
   const std::vector<double> ours = Added(jvmtap, bare, &Contestant::CpuNsPerWait);
   std::string line = absl::StrCat("| ", jdk.major, " | ", load.name, " | ", WithQuartiles(ours));
@@ -161,13 +170,15 @@ void Compare(const Jdk& jdk, const Case& load) {
 std::vector<Case> Cases(int major) {
   std::vector<Case> cases = {{"1 stack", 60, 1}, {"512 stacks"}};
   if (major == 17) {
-    cases.insert(cases.end(), {{"50,000 stacks", 60, 50'000, "1", "-Xmixed", 50'000},
-                               {"16 frames", 16},
-                               {"250 frames", 250, 512, "1", "-Xmixed", 20'000},
-                               {"No inlining", 60, 512, "1", "-XX:-Inline"},
-                               {"Interpreted", 60, 512, "1", "-Xint", 10'000},
-                               {"2 threads", 60, 512, "2"},
-                               {"2,000 threads", 60, 1, "2000", "-Xmixed", 100'000}});
+    cases.insert(cases.end(),
+                 {{"50,000 stacks", 60, 50'000, "1", "-Xmixed", 50'000},
+                  {"50,000 stacks, `memory=100`", 60, 50'000, "1", "-Xmixed", 50'000, "memory=100"},
+                  {"16 frames", 16},
+                  {"250 frames", 250, 512, "1", "-Xmixed", 20'000},
+                  {"No inlining", 60, 512, "1", "-XX:-Inline"},
+                  {"Interpreted", 60, 512, "1", "-Xint", 10'000},
+                  {"2 threads", 60, 512, "2"},
+                  {"2,000 threads", 60, 1, "2000", "-Xmixed", 40'000}});
   }
   if (major == 17 || major == 25) {
     cases.insert(cases.end(), {{"ReentrantLock, handed over", 60, 512, "lock", "-Xmixed", 10'000},
@@ -184,6 +195,7 @@ std::vector<Case> Cases(int major) {
 // An argument selects the cases whose names contain it.
 int main(int argc, char** argv) {
   using namespace jvmtap::rig;
+  int failed = 0;
   return RunBenchmark([&] {
     absl::PrintF("Added per recorded wait, in ns: median (quartiles) of %d turns\n\n", kTurns);
     const bool has_profiler = std::getenv("JVMTAP_ASYNC_PROFILER") != nullptr;
@@ -192,8 +204,11 @@ int main(int argc, char** argv) {
     absl::PrintF("|---|---|---|---|%s---|---|\n", has_profiler ? "---|" : "");
     for (const Jdk& jdk : Jdks()) {
       for (const Case& load : Cases(jdk.major)) {
-        if (argc == 1 || absl::StrContains(load.name, argv[1])) Compare(jdk, load);
+        if (argc > 1 && !absl::StrContains(load.name, argv[1])) continue;
+        // A case that fails is a result too.
+        if (RunBenchmark([&] { Compare(jdk, load); }) != 0) ++failed;
       }
     }
+    if (failed > 0) throw std::runtime_error(absl::StrCat(failed, " cases failed"));
   });
 }

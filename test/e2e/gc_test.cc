@@ -171,7 +171,13 @@ class GcLog : public Gc {
 
     ASSERT_EQ(rig.Cli({"gc", pid, "--detail", "off"}).exit_status, 0);
     Tell(*jvm, "churn 30");
-    EXPECT_EQ(Get().pauses(0).evacuation().workers_size(), 0);
+    const v1::GetGcResponse usual = Get();
+    EXPECT_EQ(usual.pauses(0).evacuation().workers_size(), 0);
+    // Those lines have no tags.
+    ExpectPausesAsLogged(usual);
+    EXPECT_EQ(usual.unknown_log_lines(), 0);
+    EXPECT_EQ(usual.evacuation().to_survivor().waste_bytes(),
+              Sum(OwnLog(), R"(Young PLAB allocation: .* wasted: (\d+)B)"));
   }
 };
 ON_JDKS_FROM(11, GcLog);
