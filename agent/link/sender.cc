@@ -91,6 +91,8 @@ void Sender::Serve(Connection& connection) {
   while (!finishing_) {
     const bool tick = NowNs() >= tick_ns;
     if (tick) tick_ns = NowNs() + kTickNs;
+    // First too, because new stacks keep coming while the old ones are sent.
+    RenewMetadata();
     Ship(connection, tick ? Round::kTick : Round::kEventsOnly);
     RenewMetadata();
     pollfd commands{connection.fd(), POLLIN, 0};

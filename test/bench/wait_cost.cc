@@ -125,7 +125,7 @@ std::map<std::string, Words> Peers(const std::string& dir) {
   std::map<std::string, Words> peers;
   peers["JFR"] = {"-XX:FlightRecorderOptions=stackdepth=256",
                   absl::StrCat("-XX:StartFlightRecording=settings=", dir,
-                               "/waits.jfc,filename=", dir, "/JFR.jfr")};
+                               "/waits.jfc,maxsize=8G,filename=", dir, "/JFR.jfr")};
   if (const char* library = std::getenv("JVMTAP_ASYNC_PROFILER")) {
     peers["async-profiler"] = {absl::StrCat("-agentpath:", library, "=start,lock=0,jfr,file=", dir,
                                             "/async-profiler.jfr")};
@@ -185,7 +185,8 @@ std::vector<Case> Cases(int major) {
                                {"Monitor, handed over", 60, 512, "monitor", "-Xmixed", 10'000}});
   }
   if (major == 25)
-    cases.push_back({"Monitor, virtual threads", 60, 512, "virtual-monitor", "-Xmixed", 5'000});
+    cases.push_back({"ReentrantLock, virtual threads", 60, 512, "virtual-lock", "-Xmixed", 10'000,
+                     "virtual-threads=on"});
   return cases;
 }
 

@@ -12,9 +12,9 @@ final class HandOver {
   private long releasedAt;
   private long[] gaps;
 
-  /** The kind is lock, monitor or virtual-monitor. */
+  /** The kind is lock, monitor or virtual-lock. */
   HandOver(String kind) {
-    lock = kind.equals("lock") ? new ReentrantLock() : null;
+    lock = kind.endsWith("lock") ? new ReentrantLock() : null;
     virtual = kind.startsWith("virtual");
   }
 
