@@ -39,8 +39,9 @@ Discovery::Discovery(pid_t root, Registry& registry, Clock clock, bool mask_secr
 
 void Discovery::Run() {
   int refreshes = 0;
+  int intervals = 0;
   do {
-    if (refreshes++ % kRefreshesPerScan == 0) Scan();
+    if (refreshes == 0) Scan();
     std::map<std::pair<dev_t, ino_t>, int> writers;
     for (const auto& [pid, watched] : watched_) {
       if (watched.jvm != nullptr && watched.file.ok()) ++writers[(*watched.file)->identity()];
@@ -51,7 +52,12 @@ void Discovery::Run() {
       at = watched.jvm == nullptr || Refresh(pid, watched, shares_file) ? std::next(at)
                                                                         : watched_.erase(at);
     }
-  } while (!stopping_.WaitForNotificationWithTimeout(kRefreshInterval));
+    const bool reads_counters = std::ranges::any_of(watched_, [](const auto& entry) {
+      return entry.second.jvm != nullptr && !entry.second.jvm->has_agent();
+    });
+    intervals = reads_counters ? 1 : kRefreshesPerScan - refreshes;
+    refreshes = (refreshes + intervals) % kRefreshesPerScan;
+  } while (!stopping_.WaitForNotificationWithTimeout(intervals * kRefreshInterval));
 }
 
 void Discovery::Scan() {
