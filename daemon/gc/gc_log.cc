@@ -120,8 +120,9 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   re2::StringPiece rest(text);
   if (tags == "gc,summary") {
     std::optional<PauseSummary> summary = ReadPauseSummary(time_ns, rest);
-    if (summary) queue_.AddSummary(*std::move(summary), history);
-    return summary.has_value();
+    if (!summary) return false;
+    queue_.AddSummary(*std::move(summary), history);
+    return true;
   }
   int64_t id = 0;
   if (!RE2::Consume(&rest, kId, &id))
