@@ -57,7 +57,8 @@ class Owners : public EachJdk {
       EXPECT_NEAR(share, ns / all_caused, tolerance) << holder;
       absl::StrAppendFormat(&figures, " %s %.1f/%.1f", holder, 100 * ns / all_caused, 100 * share);
     }
-    EXPECT_GT(on_holders, 0.7);
+    // A short run on JDK 8 or 11 has only 60 samples.
+    EXPECT_GT(on_holders, LongRun() || jdk.major >= 17 ? 0.7 : 0.4);
     EXPECT_EQ(
         ShareOf(rig.Locks({v1::LOCK_KEY_OWNER_POOL}, guards),
                 [](const v1::LockRow& row) { return row.owner().pool().starts_with("ForkJoin"); }),

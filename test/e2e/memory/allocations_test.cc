@@ -47,8 +47,13 @@ TEST_P(NativeAllocations, LeaksAreTracedToTheirJavaCallersAndFreesMatched) {
   EXPECT_NEAR(Under(profile, "Leaks.callLibrary").live_bytes(), 200 * kMegabyte, 20 * kMegabyte)
       << shown;
   EXPECT_NEAR(Under(profile, "Leaks.callLibrary").allocated_count(), 200 * 129, 5000);
-  EXPECT_NEAR(Under(profile, "Leaks.forgetToEnd").live_bytes(), 100 * kMegabyte, 20 * kMegabyte)
+  // zlib's windows are allocated within a critical region, so they have no Java frames.
+  EXPECT_NEAR(Under(profile, "Leaks.forgetToEnd").live_bytes(), 19 * kMegabyte, 8 * kMegabyte)
       << shown;
+  int64_t native_only_bytes = 0;
+  for (const auto& site : profile.sites())
+    native_only_bytes += site.stack().frames_size() == 1 ? site.live_bytes() : 0;
+  EXPECT_NEAR(native_only_bytes, 81 * kMegabyte, 18 * kMegabyte) << shown;
   EXPECT_NEAR(Under(profile, "Leaks.churnBlocks").allocated_bytes(), 400 * kMegabyte,
               40 * kMegabyte);
   EXPECT_EQ(Under(profile, "Leaks.churnBlocks").live_bytes(), 0);
