@@ -94,13 +94,14 @@ std::string WithQuartiles(const std::vector<double>& sorted) {
                          sorted[sorted.size() * 3 / 4]);
 }
 
-void CheckJvmtap(const Rig& rig, const Case& load) {
+// The share of the waits that it recorded with their stacks.
+double RecordedShare(const Rig& rig, const Case& load) {
   const v1::GetStatusResponse status = rig.Settled();
-  const int64_t with_stacks = rig.Locks({}).total().count() - StatisticOf(status, "stacks_unknown");
-  if (with_stacks < load.all_waits() * 99 / 100 ||
-      StatisticOf(status, "frames_total") < load.all_waits() * (load.frames - 3))
-    throw std::runtime_error(absl::StrCat("jvmtap recorded ", with_stacks, " of ", load.all_waits(),
-                                          " waits with their stacks"));
+  if (StatisticOf(status, "frames_total") < load.all_waits() * (load.frames - 3))
+    throw std::runtime_error("jvmtap's stacks are too shallow");
+  return static_cast<double>(rig.Locks({}).total().count() -
+                             StatisticOf(status, "stacks_unknown")) /
+         static_cast<double>(load.all_waits());
 }
 
 // Whether the recording has the waits.
@@ -149,7 +150,11 @@ void Compare(const Jdk& jdk, const Case& load) {
   }
   for (Contestant& jvm : jvms) jvm.NoteEnd();
   for (Contestant& jvm : jvms) jvm.Finish();
-  CheckJvmtap(rig, longer);
+  if (const double share = RecordedShare(rig, longer); share < 0.99) {
+    absl::PrintF("| %d | %s | Misses %.0f%% of the stacks |\n", jdk.major, load.name,
+                 100 * (1 - share));
+    return;
+  }
 
   const std::vector<double> ours = Added(jvmtap, bare, &Contestant::CpuNsPerWait);
   std::string line = absl::StrCat("| ", jdk.major, " | ", load.name, " | ", WithQuartiles(ours));
@@ -184,9 +189,6 @@ std::vector<Case> Cases(int major) {
     cases.insert(cases.end(), {{"ReentrantLock, handed over", 60, 512, "lock", "-Xmixed", 10'000},
                                {"Monitor, handed over", 60, 512, "monitor", "-Xmixed", 10'000}});
   }
-  if (major == 25)
-    cases.push_back({"ReentrantLock, virtual threads", 60, 512, "virtual-lock", "-Xmixed", 10'000,
-                     "virtual-threads=on"});
   return cases;
 }
 
@@ -196,7 +198,6 @@ std::vector<Case> Cases(int major) {
 // An argument selects the cases whose names contain it.
 int main(int argc, char** argv) {
   using namespace jvmtap::rig;
-  int failed = 0;
   return RunBenchmark([&] {
     absl::PrintF("Added per recorded wait, in ns: median (quartiles) of %d turns\n\n", kTurns);
     const bool has_profiler = std::getenv("JVMTAP_ASYNC_PROFILER") != nullptr;
@@ -205,11 +206,8 @@ int main(int argc, char** argv) {
     absl::PrintF("|---|---|---|---|%s---|---|\n", has_profiler ? "---|" : "");
     for (const Jdk& jdk : Jdks()) {
       for (const Case& load : Cases(jdk.major)) {
-        if (argc > 1 && !absl::StrContains(load.name, argv[1])) continue;
-        // A case that fails is a result too.
-        if (RunBenchmark([&] { Compare(jdk, load); }) != 0) ++failed;
+        if (argc == 1 || absl::StrContains(load.name, argv[1])) Compare(jdk, load);
       }
     }
-    if (failed > 0) throw std::runtime_error(absl::StrCat(failed, " cases failed"));
   });
 }

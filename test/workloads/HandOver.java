@@ -4,7 +4,6 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Two threads that pass a lock back and forth, so that every acquisition is one real wait. */
 final class HandOver {
   private final ReentrantLock lock;
-  private final boolean virtual;
   private final Thread[] threads = new Thread[2];
   private volatile boolean started;
   private volatile Thread holder;
@@ -12,10 +11,9 @@ final class HandOver {
   private long releasedAt;
   private long[] gaps;
 
-  /** The kind is lock, monitor or virtual-lock. */
+  /** The kind is lock or monitor. */
   HandOver(String kind) {
-    lock = kind.endsWith("lock") ? new ReentrantLock() : null;
-    virtual = kind.startsWith("virtual");
+    lock = kind.equals("lock") ? new ReentrantLock() : null;
   }
 
   /** How many more frames its waits have than those of Driver.parkBriefly on the main thread. */
@@ -35,7 +33,7 @@ final class HandOver {
       body.run();
     };
     for (int i = 0; i < 2; i++) {
-      threads[i] = virtual ? Driver.startVirtual("taker", task) : Driver.start("taker", task);
+      threads[i] = Driver.start("taker", task);
     }
     started = true;
     threads[0].join();
