@@ -73,7 +73,7 @@ gc,heap] GC($0) Humongous regions: $0->1
 gc,heap] GC($0) Tenured: 10K(99K)->20K(99K)
 gc] GC($0) Pause Young (Normal) (G1 Evacuation Pause) 30M->10M(64M) 2.500ms
 safepoint] Safepoint "G1CollectForAllocation", Time since last: 1 ns, Reaching safepoint: 1000 ns, Total: 2600000 ns
-gc,ages] 900 500 0
+gc,summary] 1 15 900 500 0
 gc] Trigger: Free (12M) is below minimum threshold (13M)
 gc] GC(9$0) Major Collection (Warmup)
 gc,phases] GC(9$0) Y: Pause Mark Start 0.020ms
