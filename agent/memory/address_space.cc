@@ -63,7 +63,6 @@ std::vector<Mapping> ReadMappings() {
   return mappings;
 }
 
-size_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
 PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
   // A page that has only been read is present, but is the kernel's page of zeros. Since Linux 4.2

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "agent/trace/pages.h"
 #include "proto/descriptor.h"
 
 namespace jvmtap::agent {
@@ -35,7 +36,6 @@ struct Mapping {
 // By address. Empty if /proc is not there.
 std::vector<Mapping> ReadMappings();
 
-size_t PageBytes();
 
 class PageMap {
  public:

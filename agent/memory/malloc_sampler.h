@@ -11,7 +11,7 @@
 #include "agent/hotspot/internals.h"
 #include "agent/hotspot/landmarks.h"
 #include "agent/memory/allocation_sampler.h"
-#include "agent/memory/import_hooks.h"
+#include "agent/hotspot/import_hooks.h"
 #include "agent/probes/stack_recorder.h"
 
 namespace jvmtap::agent {

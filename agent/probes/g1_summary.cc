@@ -1,31 +1,25 @@
 #include "agent/probes/g1_summary.h"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <string>
 #include <utility>
 
+#include "agent/hotspot/perf_entries.h"
 #include "agent/trace/clock.h"
 
 namespace jvmtap::agent {
 
 bool G1Summary::Find(const G1Heap& heap, std::string_view perf_data) {
-  // An entry's name follows its header, whose last word is the offset of its value.
-  constexpr size_t kHeaderBytes = 20;
-  for (size_t age = 0; age < counters_.size(); ++age) {
-    const std::string name = (age == 0 ? std::string("sun.gc.policy.tenuringThreshold")
-                                       : std::string("sun.gc.generation.0.agetable.bytes.") +
-                                             (age < 10 ? "0" : "") + std::to_string(age)) +
-                             '\0';
-    const size_t at = perf_data.find(name, kHeaderBytes);
-    if (at == std::string_view::npos) return false;
-    uint32_t offset = 0;
-    std::memcpy(&offset, &perf_data[at - sizeof(offset)], sizeof(offset));
-    if (at - kHeaderBytes + offset + sizeof(int64_t) > perf_data.size()) return false;
-    counters_[age] = &perf_data[at - kHeaderBytes + offset];
+  constexpr std::string_view kAges = "sun.gc.generation.0.agetable.bytes.";
+  for (const PerfEntry& entry : PerfEntries(perf_data)) {
+    size_t age = 0;
+    if (entry.name.starts_with(kAges)) std::from_chars(&entry.name[kAges.size()], entry.name.end(), age);
+    const bool is_wanted = age != 0 || entry.name == "sun.gc.policy.tenuringThreshold";
+    if (is_wanted && age < counters_.size() && entry.value.size() >= sizeof(int64_t))
+      counters_[age] = entry.value.data();
   }
+  if (std::ranges::count(counters_, nullptr) != 0) return false;
   heap_ = &heap;
   humongous_regions_ = heap.HumongousRegions();
   return true;
@@ -37,9 +31,9 @@ void G1Summary::OnPauseStart() {
   if (humongous_regions_ > before) humongous_taken_ += humongous_regions_ - before;
 }
 
-void G1Summary::Log(int fd) {
+void G1Summary::Log(LogStream& stream) {
   const uint64_t humongous = std::exchange(humongous_taken_, 0);
-  if (fd < 0) return;
+  if (!stream.is_open()) return;
   // Room for 18 of the longest numbers.
   std::array<char, 448> line{'['};
   char* const limit = line.data() + line.size() - 1;
@@ -54,7 +48,7 @@ void G1Summary::Log(int fd) {
     end = std::to_chars(end + 1, limit, value).ptr;
   }
   *end = '\n';
-  [[maybe_unused]] const ssize_t written = write(fd, line.data(), end + 1 - line.data());
+  stream.Write({line.data(), end + 1});
 }
 
 }  // namespace jvmtap::agent

@@ -1,5 +1,5 @@
-// Writes as one line of the GC log what G1 would take up to 22 lines for, each a write within the
-// pause. Only the JVM's own thread calls, after Find. It neither allocates nor locks.
+// Writes as one line of the GC log what G1 would take up to 22 lines for within the pause. Only the
+// JVM's own thread calls, after Find. It does not allocate.
 #pragma once
 
 #include <array>
@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "agent/hotspot/g1_heap.h"
+#include "agent/hotspot/log_stream.h"
 
 namespace jvmtap::agent {
 
@@ -18,8 +19,8 @@ class G1Summary {
   void OnPauseStart();
   void OnPauseFinish() { humongous_regions_ = heap_->HumongousRegions(); }
   // After the tags "gc,summary": the humongous regions taken since the last line, the tenuring
-  // threshold, and the survivors' bytes at each age from 1. Nothing is written to -1.
-  void Log(int fd);
+  // threshold, and the survivors' bytes at each age from 1.
+  void Log(LogStream& stream);
 
  private:
   const G1Heap* heap_ = nullptr;

@@ -1,9 +1,7 @@
-// Has the JVM write its GC and safepoint log to a file in memory, which the sender ships and trims.
-// A pipe would hang the JVM whenever its reader fell behind; this needs no reader at all.
+// Has the JVM write its GC and safepoint log to memory, from where the sender ships it.
 #pragma once
 
 #include <jni.h>
-#include <sys/types.h>
 
 #include <atomic>
 #include <cstdint>
@@ -12,11 +10,11 @@
 #include <vector>
 
 #include "agent/hotspot/internals.h"
+#include "agent/hotspot/log_stream.h"
 #include "agent/link/mailbox.h"
 #include "agent/link/source.h"
 #include "agent/probes/g1_summary.h"
 #include "agent/trace/switches.h"
-#include "proto/descriptor.h"
 
 namespace jvmtap::agent {
 
@@ -28,8 +26,7 @@ class GcLogProbe final : public Source {
         switches_(switches),
         mailbox_(mailbox) {}
 
-  // At the JVM's start, once the poller runs, which keeps the file small. Returns whether there is
-  // a log; if not, the mailbox is told why.
+  // At the JVM's start. Returns whether there is a log; if not, the mailbox is told why.
   bool Start(JNIEnv* jni, int java_major, bool wanted, std::string_view perf_data);
 
   // For the JVM's own thread.
@@ -39,22 +36,21 @@ class GcLogProbe final : public Source {
   void OnPauseFinish() {
     if (!summarises_) return;
     summary_.OnPauseFinish();
-    summary_.Log(is_on_ ? file_.get() : -1);
+    summary_.Log(stream_);
   }
 
-  // For the poller, at least once a second: trims, carries out commands, follows the switches, and
+  // For the poller, at least once a second: carries out commands, follows the switches, and
   // starts again after a user's VM.log disable.
   void Poll(JNIEnv* jni);
 
   void AddTo(FrameBuilder& frame, bool is_tick) override;
 
  private:
-  // Returns whether the JVM has the file open afterwards.
+  // Returns whether the JVM has the stream open afterwards.
   bool Configure(JNIEnv* jni, bool detailed);
-  void Close(JNIEnv* jni);
-  std::string Output() const;
-  bool IsOurFile(int fd) const;
-  // Needs the mutex. Moves the file's new bytes to `unsent_`.
+  // Returns whether VM.log was run for the stream.
+  bool Run(JNIEnv* jni, const std::string& arguments) const;
+  // Needs the mutex. Moves the stream's new bytes to `unsent_`.
   void Drain();
 
   const Internal<Management>& management_;
@@ -62,20 +58,16 @@ class GcLogProbe final : public Source {
   Switches& switches_;
   Mailbox& mailbox_;
   std::atomic<bool> started_{false};
-  Descriptor file_;
-  // The JVM's own descriptor for the file.
-  int jvm_fd_ = -1;
+  LogStream stream_;
   bool is_zgc_ = false;
   G1Summary summary_;
   std::atomic<bool> summarises_{false};
-  std::atomic<bool> is_on_{false};
   bool detailed_ = false;
   int64_t detailed_until_ns_ = 0;
   // Not yet in effect, as when the heap is too full to run a command.
   std::vector<Command> commands_;
 
   std::mutex mutex_;
-  off_t offset_ = 0;
   std::string unsent_;
   bool gap_ = false;
 };

@@ -1,4 +1,4 @@
-// Where there is no GC log: copies the perf data at the start and end of each pause. The JVM's own
+// Where there is no GC log: copies the counters of the heap at the start and end of each pause. The JVM's own
 // thread does that inside the pause, without blocking or allocating, and the sender ships the
 // copies.
 #pragma once
@@ -6,7 +6,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "agent/link/source.h"
 #include "agent/trace/doorbell.h"
@@ -19,7 +21,7 @@ class GcSnapshotProbe final : public Source {
   explicit GcSnapshotProbe(Doorbell& sender) : sender_(sender) {}
 
   // Before the events are enabled. Without a region it does nothing.
-  void Start(std::string_view region) { region_ = region; }
+  void Start(std::string_view region);
 
   // A pause that is not `wanted` leaves a gap.
   void OnStart(bool wanted);
@@ -28,12 +30,12 @@ class GcSnapshotProbe final : public Source {
   void AddTo(FrameBuilder& frame, bool is_tick) override;
 
  private:
-  static constexpr size_t kPauses = 16;
+  static constexpr size_t kPauses = 64;
 
   struct Copy {
     int64_t time_ns;
     size_t size;
-    std::array<char, 32 << 10> bytes;
+    std::array<char, 5 << 10> bytes;
   };
   struct Pause {
     Copy before, after;
@@ -42,7 +44,9 @@ class GcSnapshotProbe final : public Source {
 
   void Take(Copy& copy) const;
 
-  std::string_view region_;
+  // Together they make a smaller region of perf data.
+  std::string header_;
+  std::vector<std::string_view> entries_;
   Doorbell& sender_;
   Pages<Pause> ring_{kPauses};
   std::atomic<uint64_t> written_{0};

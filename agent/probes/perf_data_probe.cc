@@ -1,8 +1,6 @@
 #include "agent/probes/perf_data_probe.h"
 
-#include <algorithm>
-#include <cstring>
-
+#include "agent/hotspot/perf_entries.h"
 #include "agent/jvm/references.h"
 #include "jvmtap/wire/v1/fields.h"
 
@@ -32,15 +30,6 @@ jobject AttachToSelf(JNIEnv* jni) {
 }
 
 }  // namespace
-
-std::string_view UsedPart(std::string_view region) {
-  constexpr size_t kUsedBytesOffset = 8;
-  constexpr size_t kLargestRegion = 1 << 20;
-  uint32_t used = 0;
-  if (region.size() < kUsedBytesOffset + sizeof(used)) return {};
-  std::memcpy(&used, &region[kUsedBytesOffset], sizeof(used));
-  return region.substr(0, std::min<size_t>(used, kLargestRegion));
-}
 
 void PerfDataProbe::AddTo(FrameBuilder& frame, bool is_tick) {
   if (!is_tick || region_.empty()) return;

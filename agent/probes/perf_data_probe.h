@@ -10,9 +10,6 @@
 
 namespace jvmtap::agent {
 
-// The part of a region that holds counters now.
-std::string_view UsedPart(std::string_view region);
-
 class PerfDataProbe final : public Source {
  public:
   // At the JVM's start. If there is no region, `mailbox` is told why.

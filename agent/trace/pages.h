@@ -3,12 +3,15 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstring>
 #include <new>
 
 namespace jvmtap::agent {
+
+inline size_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
 template <typename T>
 class Pages {

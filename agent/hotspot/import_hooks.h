@@ -25,7 +25,12 @@ struct ImportHook {
 class ImportHooks {
  public:
   // The replacements must stay callable for ever, since a library may have copied an address.
-  explicit ImportHooks(std::vector<ImportHook> hooks) : hooks_(std::move(hooks)) {}
+  // Only libraries whose file names begin with `prefix` are touched.
+  explicit ImportHooks(std::vector<ImportHook> hooks, std::string_view prefix = "")
+      : hooks_(std::move(hooks)), prefix_(prefix) {}
+  ImportHooks(const ImportHooks&) = delete;
+  ImportHooks& operator=(const ImportHooks&) = delete;
+  ~ImportHooks() { Remove(); }
 
   // Again and again, for libraries that are loaded later and imports that are bound lazily.
   void Install();
@@ -55,6 +60,7 @@ class ImportHooks {
   void FindSlots(const dl_phdr_info& library, void* handle);
 
   const std::vector<ImportHook> hooks_;
+  const std::string prefix_;
   std::vector<Library> libraries_;
   std::vector<Slot> slots_;
   std::atomic<uint64_t> finished_loads_{0};

@@ -1,14 +1,18 @@
-#include "agent/memory/import_hooks.h"
+#include "agent/hotspot/import_hooks.h"
 
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <span>
 #include <utility>
 
-#include "agent/memory/address_space.h"
+#include "agent/trace/pages.h"
 
 namespace jvmtap::agent {
 namespace {
@@ -57,16 +61,30 @@ bool Holds(const dl_phdr_info& library, const void* pointer) {
       });
 }
 
+bool IsNamed(std::string_view path, std::string_view prefix) {
+  return path.substr(path.rfind('/') + 1).starts_with(prefix);
+}
+
 // These allocate with locks held that a thread must not take into the JVM.
 bool IsRuntime(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
   constexpr std::array kPrefixes = {"libjvm.",    "libc.",  "libc-", "ld-",
                                     "libpthread", "libdl.", "libdl-"};
   return std::ranges::any_of(kPrefixes,
-                             [&](const char* prefix) { return name.starts_with(prefix); });
+                             [&](const char* prefix) { return IsNamed(path, prefix); });
 }
 
-void Overwrite(void** address, void* value, bool read_only) {
+// The kernel adds zero to the word, atomically, and wakes nobody.
+bool IsWritable(void* address) {
+  uint32_t unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+}
+
+// The page is left as it was found. Another profiler may have made it writable, and count on that.
+void Overwrite(void** address, void* value, bool was_read_only) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const bool read_only = was_read_only && !IsWritable(address);
   void* const page =
       reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) / PageBytes() * PageBytes());
   if (read_only && mprotect(page, PageBytes(), PROT_READ | PROT_WRITE) != 0) return;
@@ -90,7 +108,8 @@ void ImportHooks::Install() {
   std::vector<std::string> paths;
   LoadedLibraries(paths);
   for (const std::string& path : paths) {
-    if (std::ranges::count(libraries_, path, &Library::path) != 0) continue;
+    if (!IsNamed(path, prefix_) || std::ranges::count(libraries_, path, &Library::path) != 0)
+      continue;
     if (void* handle = dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_NOLOAD))
       libraries_.push_back({path, handle, false});
   }
