@@ -38,13 +38,16 @@ Recorder::~Recorder() {
 }
 
 void Recorder::Step(bool is_last) {
+  // Chosen before the save, so that an end has been saved by the time that it is reported.
+  std::vector<std::pair<std::shared_ptr<Jvm>, bool>> due;
+  for (const std::shared_ptr<Jvm>& jvm : registry_.List()) {
+    const absl::MutexLock lock(&jvm->mutex);
+    const bool runs = jvm->connected();
+    if (jvm->has_agent() && !jvm->is_restored() && (!runs || is_last)) due.emplace_back(jvm, runs);
+  }
   history_.Tick();
   std::set<std::string> reported;
-  for (const std::shared_ptr<Jvm>& jvm : registry_.List()) {
-    absl::ReleasableMutexLock lock(&jvm->mutex);
-    const bool runs = jvm->connected();
-    if (!jvm->has_agent() || jvm->is_restored() || (runs && !is_last)) continue;
-    lock.Release();
+  for (const auto& [jvm, runs] : due) {
     reported.insert(jvm->identity().id());
     if (!runs && reported_.contains(jvm->identity().id())) continue;
     LogPostMortem(*jvm, runs ? "daemon stopping" : "jvm ended",

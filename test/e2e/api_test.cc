@@ -58,7 +58,7 @@ TEST_F(Api, LoopbackGivesReadsButNoControl) {
   const auto jvm = rig.Java(jdk, {"-XX:NativeMemoryTracking=summary", "Idle"});
   rig.Settled();
   const Words remote = {"--server", "127.0.0.1:" + port};
-  EXPECT_THAT(rig.Cli(Join(remote, {"memory"})).out, HasSubstr("Java Heap"));
+  AwaitPrinted(rig, Join(remote, {"memory"}), "Java Heap");
   EXPECT_THAT(rig.Cli(Join(remote, {"memory", "baseline", "x"})).err, HasSubstr("control call"));
   EXPECT_THAT(rig.Cli(Join(remote, {"status", "--reset"})).err, HasSubstr("control call"));
 }

@@ -25,7 +25,7 @@ TEST_F(Cli, RunStartsADaemonThatOutlivesTheJvm) {
   const absl::Cleanup stop = [&] { kill(daemon, SIGKILL); };
   EXPECT_TRUE(ReadFile("/proc/" + std::to_string(jvm.pid()) + "/cmdline")
                   .ends_with(std::string("--help\0[x,y]\0", 13)));
-  rig.Settled();
+  AwaitPrinted(rig, {"memory", "ran"}, "Java Heap");
   jvm.Say("halt");
   EXPECT_EQ(jvm.Finish(), 7);
   rig.Settled();
@@ -40,12 +40,14 @@ TEST_F(Cli, RunReachesAJvmBehindAScript) {
   jvm.Await("ready");
   rig.Settled();
   EXPECT_THAT(jvm.err(), Not(HasSubstr("started jvmtapd")));
-  EXPECT_THAT(rig.Cli({"memory", "Idle"}).out, HasSubstr("Java Heap"));
+  AwaitPrinted(rig, {"memory", "Idle"}, "Java Heap");
 }
 
 TEST_F(Cli, LocksAgreeInEveryFormat) {
   const auto jvm = rig.Java(jdk, {"Idle"});
-  jvm->Say("park 1234");
+  jvm->Await("ready");
+  Tell(*jvm, "park 1234");
+  rig.Settled();
   jvm->Finish();
   const v1::QueryLocksResponse truth = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
   const auto row = std::ranges::find(truth.rows(), 1234, &v1::LockRow::count);

@@ -73,8 +73,7 @@ TEST_P(Counters, AreUnavailableWithoutPerfDataAndTheRestWorks) {
   const Outcome counters = rig.Cli({"counters"});
   EXPECT_EQ(counters.exit_status, 1);
   EXPECT_THAT(counters.err, HasSubstr("-XX:-UsePerfData"));
-  EXPECT_THAT(rig.Cli({"memory"}).err,
-              HasSubstr("start the JVM with -XX:NativeMemoryTracking=summary"));
+  AwaitPrinted(rig, {"memory"}, "start the JVM with -XX:NativeMemoryTracking=summary");
 }
 
 TEST_P(Counters, OfOurOwnAgreeWithTheBeansAndTheKernel) {
@@ -92,12 +91,13 @@ TEST_P(Counters, OfOurOwnAgreeWithTheBeansAndTheKernel) {
   expected["buffers.mapped.count"] = 0;
   expected["threads.blocked"] = 0;
   const std::string proc = "/proc/" + std::to_string(jvm->pid());
-  expected["process.descriptors"] =
-      std::distance(std::filesystem::directory_iterator(proc + "/fd"), {});
-  expected["process.threads"] =
-      std::distance(std::filesystem::directory_iterator(proc + "/task"), {});
   Values ours;
   const auto agree = [&] {
+    // Each time, since the agent has files open during a reading.
+    expected["process.descriptors"] =
+        std::distance(std::filesystem::directory_iterator(proc + "/fd"), {});
+    expected["process.threads"] =
+        std::distance(std::filesystem::directory_iterator(proc + "/task"), {});
     ours = Parse(rig.Cli({"counters", "--match", "jvmtap.*"}).out);
     return std::ranges::all_of(expected, [&](const auto& entry) {
       const auto found = ours.find("jvmtap." + entry.first);

@@ -44,6 +44,14 @@ inline void Tell(Process& idle, const std::string& command) {
   idle.Await("ready");
 }
 
+// Runs the CLI until it prints `text`. Settled does not wait for the agent's readings of memory.
+inline void AwaitPrinted(const Rig& rig, const Words& arguments, const std::string& text) {
+  Eventually("'" + text + "' from the CLI", [&] {
+    const Outcome outcome = rig.Cli(arguments);
+    return (outcome.out + outcome.err).find(text) != std::string::npos;
+  });
+}
+
 // The waits under a "Class.method" among rows that are grouped by waiter stack.
 inline int64_t CountUnder(const v1::QueryLocksResponse& reply, const std::string& method) {
   int64_t count = 0;
@@ -59,6 +67,18 @@ inline v1::QueryLocksRequest OfClass(const std::string& pattern) {
   return request;
 }
 
+// Where a stack stops the world, the sampler rests 1,100 times as long as it took. This tells
+// whether slow ones have left it more rest to take than a test has patience.
+inline bool SamplerOwesRest(const Rig& rig, const std::string& jvm) {
+  v1::GetStatusRequest request;
+  request.set_jvm(jvm);
+  const auto status = rig.Call<v1::GetStatusResponse>(request);
+  if (status.jvm().java_major() >= 16 || status.statistics().empty()) return false;
+  const absl::Time rested = absl::FromUnixSeconds(status.jvm().start_time().seconds()) +
+                            1100 * absl::Nanoseconds(StatisticOf(status, "owner_stack_time_ns"));
+  return rested > absl::Now() + kPatience;
+}
+
 // Waits until the query rests on this many samples of owners.
 inline void AwaitSamples(const Rig& rig, v1::QueryLocksRequest request, int64_t samples) {
   request.add_group_by(v1::LOCK_KEY_OWNER_POOL);
@@ -67,8 +87,19 @@ inline void AwaitSamples(const Rig& rig, v1::QueryLocksRequest request, int64_t 
     const int64_t had = have;
     Eventually("an owner sample", [&] {
       absl::SleepFor(absl::Milliseconds(100));
-      return (have = rig.Call<v1::QueryLocksResponse>(request).total().samples()) > had;
+      return (have = rig.Call<v1::QueryLocksResponse>(request).total().samples()) > had ||
+             SamplerOwesRest(rig, request.jvm());
     });
+  }
+}
+
+// Gathers `least` samples, and up to eight times as many while `holds` is false. A share of few
+// samples may be off by chance, whereas a wrong one stays wrong.
+inline void SampleUntil(const Rig& rig, const v1::QueryLocksRequest& request, int64_t least,
+                        const std::function<bool()>& holds) {
+  for (int64_t samples = least; samples <= 8 * least; samples *= 2) {
+    AwaitSamples(rig, request, samples);
+    if (holds()) return;
   }
 }
 

@@ -167,7 +167,12 @@ class GcLog : public Gc {
     const v1::GetSafepointsResponse safepoints = Safepoints();
     for (const v1::SafepointOperation& operation : safepoints.operations())
       stopped_ns += operation.stopped().total_ns();
-    EXPECT_NEAR(stopped_ns, safepoints.totals().stopped_ns(), stopped_ns * 0.1);
+    // Like the counters, the JVM's own log also has those from before the agent's start.
+    const double logged_ns = Sum(OwnLog(), R"(were stopped: ([\d.,]+) seconds)") * 1e9 +
+                             Sum(OwnLog(), R"(Total: (\d+) ns)");
+    EXPECT_GE(stopped_ns, reply.total().total_ns());
+    EXPECT_LE(stopped_ns, logged_ns + 1000);
+    EXPECT_NEAR(safepoints.totals().stopped_ns(), logged_ns, logged_ns * 0.1);
 
     ASSERT_EQ(rig.Cli({"gc", pid, "--detail", "off"}).exit_status, 0);
     Tell(*jvm, "churn 30");
@@ -196,6 +201,7 @@ TEST_P(GcLog, OtherCollectorsEqualAnIndependentLog) {
     const auto jvm = Start({"-XX:+Use" + collector + "GC"});
     Tell(*jvm, "churn 400");
     Tell(*jvm, "gc");
+    rig.Settled(pid);
     ASSERT_EQ(jvm->Finish(), 0);
     const v1::GetGcResponse reply = Get();
     SCOPED_TRACE(collector);
@@ -225,7 +231,11 @@ TEST_P(GcLog, SerialsFullCollectionsAreCountedOnce) {
   const auto jvm = Start({"-XX:+UseSerialGC", "-Xms128m", "-Xmn64m"});
   Tell(*jvm, "overflow");
   const int64_t paused_ns = Get().total().total_ns();
-  EXPECT_NEAR(paused_ns, Safepoints().totals().stopped_ns(), paused_ns * 0.1);
+  const double full_ns = Sum(OwnLog(), R"(\[gc *\] GC\(\d+\) Pause Full .* (\d+[.,]\d+)ms)") * 1e6;
+  EXPECT_GT(full_ns, 0);
+  EXPECT_GE(paused_ns, full_ns);
+  // Each pause lies within a safepoint.
+  EXPECT_LE(paused_ns, Safepoints().totals().stopped_ns());
 }
 
 TEST_P(GcLog, ARestartedDaemonCoversOnlyWhatItSawOrHasSaved) {
@@ -260,14 +270,17 @@ TEST_P(GcLog, ComesBackAfterTheUserDisablesLogging) {
 }
 
 TEST_P(Gc, ASlowSafepointShowsWhileItLastsAndIsThenTheWorst) {
-  const auto jvm = Start({"-XX:+UseParallelGC", "-XX:-UseCountedLoopSafepoints", "-Xbatch"});
+  // A periodic safepoint could come just before the dump, and be the slow one.
+  const auto jvm = Start({"-XX:+UseParallelGC", "-XX:-UseCountedLoopSafepoints", "-Xbatch",
+                          "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"});
   jvm->Say("stall 2000");
   Eventually("a pause in progress", [&] {
     return rig.Cli({"safepoints"}).err.find("IS IN A PAUSE NOW") != std::string::npos;
   });
   jvm->Await("ready");
-  const v1::GetSafepointsResponse reply = Safepoints();
-  EXPECT_EQ(reply.jvm().state(), v1::JVM_STATE_RUNNING);
+  v1::GetSafepointsResponse reply;
+  Eventually("the end of the pause",
+             [&] { return (reply = Safepoints()).jvm().state() == v1::JVM_STATE_RUNNING; });
   EXPECT_GT(reply.totals().reach_ns(), 200'000'000);
   EXPECT_NEAR(reply.totals().reach_ns(), reply.totals().stopped_ns(),
               reply.totals().stopped_ns() * 0.1);

@@ -96,7 +96,7 @@ TEST_P(Runtime, MayHaveOnlyJavaBase) {
   for (const char* feature : {"lock_waits", "perf_data", "native_memory", "stack_reuse"}) {
     EXPECT_EQ(ShortfallOf(status, feature), "");
   }
-  EXPECT_THAT(rig.Cli({"memory"}).out, HasSubstr("Java Heap"));
+  AwaitPrinted(rig, {"memory"}, "Java Heap");
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ TEST_F(Link, ARestartedDaemonGetsStacksAgainAndKnowsWhatItMissed) {
   Tell(*jvm, "park 50");
   const v1::GetStatusResponse before = rig.Settled();
   rig.StopDaemon(SIGKILL);
-  rig.StartDaemon();
+  // Without whatever the first one has had the time to save.
+  rig.StartDaemon({"--max-disk", "0"});
   EXPECT_EQ(rig.Settled().jvm().id(), before.jvm().id());
   Tell(*jvm, "park 30");
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
@@ -130,7 +131,7 @@ TEST_F(Link, TheAgentSurvivesADaemonThatSendsRubbish) {
     }
   }
   rig.StartDaemon();
-  EXPECT_EQ(rig.Settled().jvm().state(), v1::JVM_STATE_RUNNING);
+  Eventually("the agent", [&] { return rig.Settled().jvm().state() == v1::JVM_STATE_RUNNING; });
   EXPECT_EQ(jvm->Finish(), 0);
   EXPECT_EQ(jvm->err(), "");
 }

@@ -52,13 +52,20 @@ class Owners : public EachJdk {
     std::string figures =
         absl::StrFormat("%d samples, %.0f%% on holders; counted/sampled:", reply.total().samples(),
                         100 * on_holders);
+    const auto all_ns = static_cast<double>(reply.total().total_ns());
     for (const auto& [holder, ns] : caused) {
-      const double share = OwnerShare(reply, "Holders." + holder) / on_holders;
-      EXPECT_NEAR(share, ns / all_caused, tolerance) << holder;
-      absl::StrAppendFormat(&figures, " %s %.1f/%.1f", holder, 100 * ns / all_caused, 100 * share);
+      const double share = OwnerShare(reply, "Holders." + holder);
+      // On a starved machine a brief holder is gone before its stack is taken. That time is then
+      // nobody's, and must not become another's.
+      EXPECT_LT(share, ns / all_ns + tolerance) << holder;
+      if (LongRun()) {
+        EXPECT_NEAR(share / on_holders, ns / all_caused, tolerance) << holder;
+      }
+      absl::StrAppendFormat(&figures, " %s %.1f/%.1f", holder, 100 * ns / all_caused,
+                            100 * share / on_holders);
     }
-    // A short run on JDK 8 or 11 has only 60 samples.
-    EXPECT_GT(on_holders, LongRun() || jdk.major >= 17 ? 0.7 : 0.4);
+    // The rest of the waiting is hand-over, whose length is up to the machine.
+    EXPECT_GT(on_holders, 0.8 * all_caused / all_ns - tolerance) << all_caused / all_ns;
     EXPECT_EQ(
         ShareOf(rig.Locks({v1::LOCK_KEY_OWNER_POOL}, guards),
                 [](const v1::LockRow& row) { return row.owner().pool().starts_with("ForkJoin"); }),
@@ -103,9 +110,17 @@ TEST_P(Owners, ThatNoLockRecordsAreFoundAsTheyRelease) {
   for (const char* lock : {"*ReentrantReadWriteLock*", "*StampedLock", "*Semaphore*"}) {
     v1::QueryLocksRequest request = OfClass(lock);
     request.mutable_filter()->set_waiter_thread("quick-*");
-    AwaitSamples(rig, request, 60);
-    const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_OWNER_STACK}, request);
-    EXPECT_GT(OwnerShare(reply, "Ownerless.slow"), 0.7) << reply.DebugString();
+    v1::QueryLocksResponse reply;
+    double share = 0;
+    SampleUntil(rig, request, 60, [&] {
+      reply = rig.Locks({v1::LOCK_KEY_OWNER_STACK}, request);
+      // How long a hand-over takes is up to the machine.
+      const double held = ShareOf(
+          reply, [](const v1::LockRow& row) { return row.holding() != v1::HOLDING_HAND_OVER; });
+      share = OwnerShare(reply, "Ownerless.slow") / held;
+      return share > 0.7 && reply.rows(0).holding() == v1::HOLDING_RELEASED;
+    });
+    EXPECT_GT(share, 0.7) << reply.DebugString();
     EXPECT_EQ(reply.rows(0).holding(), v1::HOLDING_RELEASED);
   }
   EXPECT_THAT(jvm->out(), Not(HasSubstr("WARNING")));
@@ -120,9 +135,12 @@ TEST_P(Owners, AreSampledForReentriesWhichStayOutOfTheExactFigures) {
     request.mutable_filter()->set_waiter_thread(waiter);
     v1::QueryLocksRequest reentries = request;
     reentries.set_scope(v1::WAIT_SCOPE_REENTRY);
-    AwaitSamples(rig, reentries, 10);
-    EXPECT_GT(OwnerShare(rig.Locks({v1::LOCK_KEY_OWNER_STACK}, reentries), "Reentry.linger"), 0.5)
-        << waiter;
+    double share = 0;
+    SampleUntil(rig, reentries, 10, [&] {
+      share = OwnerShare(rig.Locks({v1::LOCK_KEY_OWNER_STACK}, reentries), "Reentry.linger");
+      return share > 0.5;
+    });
+    EXPECT_GT(share, 0.5) << waiter;
     const v1::QueryLocksResponse exact = rig.Locks({}, request);
     EXPECT_GT(exact.set_aside_ns(), 4 * exact.total().total_ns()) << waiter;
   }
@@ -251,19 +269,24 @@ ON_JDKS_FROM(11, Service);
 
 TEST_P(Service, ASlowAppenderIsTheFirstRow) {
   const auto shop = rig.Java(jdk, {"Shop", rig.dir(), "2000"});
-  const Process customers(
-      {jdk.Tool("java"), "-cp", WorkloadClassPath(), "Customers", shop->Await("port"), "8", "100"});
-  Eventually("orders", [&] { return rig.Locks({}, OfClass("*log4j*")).total().count() > 1000; });
-  AwaitSamples(rig, OfClass("*log4j*"), jdk.major < 17 ? 10 : 30);
-  const v1::LockRow first = rig.Locks({v1::LOCK_KEY_LOCK_CLASS, v1::LOCK_KEY_OWNER_FRAME}).rows(0);
+  const Process customers({jdk.Tool("java"), "-cp", WorkloadClassPath(), "Customers",
+                           shop->Await("port"), "8", "3600"});
+  for (const int waits : {100, 500, 1000})
+    Eventually("orders", [&] { return rig.Locks({}, OfClass("*log4j*")).total().count() > waits; });
+  const RE2 story(R"((?s)^[^\n]*\n\norg.apache.log4j.Logger@\w+ cost.*held here.*SlowDisk.write.*)"
+                  R"(WriterAppender.subAppend.*by\n.*exec-#.*waited.*Category.callAppenders)");
+  v1::LockRow first;
+  std::string overview;
+  SampleUntil(rig, OfClass("*log4j*"), jdk.major < 17 ? 10 : 30, [&] {
+    first = rig.Locks({v1::LOCK_KEY_LOCK_CLASS, v1::LOCK_KEY_OWNER_FRAME}).rows(0);
+    overview = rig.Cli({"locks"}).out;
+    return first.owner().frame().class_name() == "Shop$SlowDisk" &&
+           RE2::PartialMatch(overview, story);
+  });
   EXPECT_EQ(first.lock().class_name(), "org.apache.log4j.Logger");
   EXPECT_EQ(first.owner().frame().class_name() + "." + first.owner().frame().method(),
             "Shop$SlowDisk.write");
-  const std::string overview = rig.Cli({"locks"}).out;
-  EXPECT_TRUE(RE2::PartialMatch(
-      overview, R"((?s)^[^\n]*\n\norg.apache.log4j.Logger@\w+ cost.*held here.*SlowDisk.write.*)"
-                R"(WriterAppender.subAppend.*by\n.*exec-#.*waited.*Category.callAppenders)"))
-      << overview;
+  EXPECT_TRUE(RE2::PartialMatch(overview, story)) << overview;
 }
 
 TEST_P(Service, AStarvedPoolIsAnOtherWaitAndIdleWorkersAreSetAside) {

@@ -12,8 +12,9 @@ class Stacks : public EachJdk {
   // Runs StackChurn in verify mode and gives its process.
   std::unique_ptr<Process> Churn(const Words& jvm_options, const std::string& mode) {
     const int64_t waits = LongRun() ? 2'000'000 : 200'000;
-    auto jvm =
-        rig.Java(jdk, Join(jvm_options, {"StackChurn", absl::StrCat(waits), mode}), "verify=on");
+    // The plugins' waits are counted, so the buffers must outlast a stall of the daemon.
+    auto jvm = rig.Java(jdk, Join(jvm_options, {"StackChurn", absl::StrCat(waits), mode}),
+                        mode == "unload" ? "verify=on,memory=64" : "verify=on");
     jvm->Await("done");
     const v1::GetStatusResponse status = rig.Settled();
     EXPECT_EQ(StatisticOf(status, "stacks_wrong"), 0);
@@ -28,7 +29,8 @@ class Stacks : public EachJdk {
 ON_JDKS_FROM(8, Stacks);
 
 TEST_P(Stacks, EqualThrowablesWithInlinedFramesAndLines) {
-  const auto jvm = rig.Java(jdk, {"KnownStack", "20", "300000"});
+  // The main thread's join must not be among the drops.
+  const auto jvm = rig.Java(jdk, {"KnownStack", "20", "300000"}, "waits=off");
   const Words expected = absl::StrSplit(jvm->Await("stack"), ' ');
   const v1::QueryLocksResponse reply = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
   // A daemon that is starved of CPU cannot keep up with such a loop.
@@ -105,7 +107,8 @@ TEST_P(ServiceStacks, Verify) {
 using Metadata = OneJdk;
 
 TEST_F(Metadata, IsRenewedWhenFullWithoutLosingWaits) {
-  const auto jvm = rig.Java(jdk, {"ParkLoop", "60", "4096"}, "memory=5,verify=on");
+  // A slow Thread.join would be an event, but no wait for a lock.
+  const auto jvm = rig.Java(jdk, {"ParkLoop", "60", "4096"}, "memory=5,verify=on,waits=off");
   jvm->Await("ready");
   for (int i = 0; i < 3; ++i) {
     Tell(*jvm, "4096");

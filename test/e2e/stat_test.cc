@@ -58,12 +58,15 @@ TEST_F(StatOptions, RepeatLinesAndHeadersUntilTheCountOrTheJvmsEnd) {
   const auto jvm = rig.Java(jdk, {"Idle"});
   jvm->Await("ready");
   rig.Settled();
-  const std::vector<Words> lines =
-      Tokens(rig.Cli({"stat", "-class", "-t", "-h2", "Idle", "200ms", "3"}).out);
+  std::vector<Words> lines;
+  // After a slow first answer, the other lines are due at once.
+  Eventually("timestamps that advance", [&] {
+    lines = Tokens(rig.Cli({"stat", "-class", "-t", "-h2", "Idle", "200ms", "3"}).out);
+    return lines.size() != 5 || std::stod(lines[4][0]) > std::stod(lines[1][0]);
+  });
   ASSERT_EQ(lines.size(), 5);
   EXPECT_EQ(lines[0], (Words{"Timestamp", "Loaded", "Bytes", "Unloaded", "Bytes", "Time"}));
   EXPECT_EQ(lines[3], lines[0]);
-  EXPECT_GT(std::stod(lines[4][0]), std::stod(lines[1][0]));
   EXPECT_EQ(Tokens(rig.Cli({"stat", "-gcutil", "-h", "1", "Idle", "10", "2"}).out).size(), 4);
   EXPECT_EQ(rig.Cli({"stat", "-gcutl"}).exit_status, 2);
 

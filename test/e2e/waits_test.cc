@@ -60,6 +60,8 @@ TEST_P(Waits, AreCountedExactlyWithPlainJvmtiAndCheckedJni) {
 
 TEST_P(Waits, AreFlushedAtExitAndHalt) {
   const auto jvm = rig.Java(jdk, {"Idle"});
+  // The time that an exit allows is short for a handshake on a busy machine.
+  rig.Settled();
   jvm->Say("park 7\nhalt");
   EXPECT_EQ(jvm->Finish(), 7);
   EXPECT_EQ(CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park"), 7);

@@ -14,6 +14,7 @@ public final class Garbage {
   private static final List<Object> KEPT = new ArrayList<>();
   private static int next;
   private static volatile Object sink;
+  private static volatile boolean spinning;
 
   public static void main(String[] args) throws Exception {
     while (true) {
@@ -97,7 +98,14 @@ public final class Garbage {
     for (int i = 0; i < 20_000; i++) {
       spin(100);
     }
-    Thread spinner = Driver.start("spinner", () -> spin(millions * 1_000_000));
+    spinning = false;
+    Thread spinner = Driver.start("spinner", () -> {
+      spinning = true;
+      spin(millions * 1_000_000);
+    });
+    while (!spinning) {
+      Thread.sleep(1);
+    }
     Thread.sleep(50);
     Thread.getAllStackTraces();
     spinner.join();

@@ -2,7 +2,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -101,7 +100,7 @@ public final class Happenings {
         lock();
         break;
       case "latch":
-        new CountDownLatch(1).await(2, TimeUnit.MILLISECONDS);
+        latch();
         break;
       case "deposit":
         ACCOUNT.deposit();
@@ -140,6 +139,17 @@ public final class Happenings {
       default:
         throw new IllegalArgumentException(deed);
     }
+  }
+
+  // A timed wait might be over before it has parked.
+  private static void latch() throws InterruptedException {
+    Thread waiter = Thread.currentThread();
+    CountDownLatch latch = new CountDownLatch(1);
+    Driver.start("opener", () -> {
+      Driver.await(waiter, Thread.State.WAITING);
+      latch.countDown();
+    });
+    latch.await();
   }
 
   private static void block() throws InterruptedException {

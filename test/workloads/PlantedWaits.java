@@ -20,7 +20,8 @@ public final class PlantedWaits {
     int count = Integer.parseInt(args[0]);
     ExecutorService idle = Executors.newFixedThreadPool(2);
     for (int i = 0; i < 2; i++) {
-      idle.submit(() -> 0).get();
+      // One at a time, or they could contend for their queue's lock.
+      Driver.await(idle.submit(Thread::currentThread).get(), Thread.State.WAITING);
     }
     CountDownLatch latch = new CountDownLatch(1);
     Driver.await(Driver.start("latched", latch::await), Thread.State.WAITING);

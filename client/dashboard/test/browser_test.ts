@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { after, afterEach, before, describe, it } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import type { Browser, Locator, Page } from "playwright-core";
 import { describeAccess } from "./access";
 import { LAPTOP, launchBrowser } from "./browser";
@@ -189,7 +190,15 @@ void describe("the dashboard", () => {
     await copy.getByRole("button", { name: "Continue" }).click();
     await copy.getByRole("button", { name: "Reset zoom" }).waitFor();
     const drawn = (on: Page) => panel("Waiters", on).locator("g div").allTextContents();
-    assert.deepEqual(await drawn(copy), await drawn(page));
+    // The last second of the range may have been unfinished when a page asked for it.
+    await eventually("the same labels on both pages", async () => {
+      for (const on of [page, copy]) {
+        await on.getByRole("button", { name: "Refresh", exact: true }).click();
+        await settled(on);
+      }
+      const labels = await drawn(page);
+      return labels.length > 0 && isDeepStrictEqual(await drawn(copy), labels);
+    });
     await copy.context().close();
   });
 

@@ -155,7 +155,7 @@ TEST_P(Attach, ReachesAJvmThatSharesNoFileWithIt) {
   rig.StartDaemon();
   const Outcome again = AttachTo(rig, pid);
   EXPECT_THAT(again.out, HasSubstr("has the agent already")) << again.err;
-  EXPECT_EQ(rig.Settled().jvm().state(), v1::JVM_STATE_RUNNING);
+  Eventually("the agent", [&] { return rig.Settled().jvm().state() == v1::JVM_STATE_RUNNING; });
   ExpectUnharmed(*container);
 }
 

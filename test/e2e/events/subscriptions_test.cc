@@ -136,9 +136,12 @@ TEST_F(Control, NothingStaysOnWhenItsClientOrDaemonOrTimeIsGone) {
   rig.daemon().Signal(SIGCONT);
   EXPECT_EQ(timed.cli.Finish(), 0);
 
-  EXPECT_EQ(rig.Cli({"events", "enable", "compilation", "--for", "300ms"}).exit_status, 0);
+  // An agent that is held up may get the order together with its end.
+  Eventually("CompiledMethodLoad to have been on", [&] {
+    EXPECT_EQ(rig.Cli({"events", "enable", "compilation", "--for", "300ms"}).exit_status, 0);
+    return jvm->out().find("Enabling event CompiledMethodLoad") != std::string::npos;
+  });
   await("CompiledMethodLoad", false);
-  EXPECT_THAT(jvm->out(), HasSubstr("Enabling event CompiledMethodLoad"));
 
   EXPECT_EQ(rig.Cli({"events", "disable", "monitor-wait"}).exit_status, 0);
   EXPECT_FALSE(JvmRaises(*jvm, "MonitorContendedEnter"));

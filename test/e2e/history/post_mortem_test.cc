@@ -16,6 +16,8 @@ TEST_F(PostMortem, NamesALeakAfterARestartAndFromItsBundleAlone) {
   rig.StartDaemon({"--export-dir", exports.path()});
   const auto java = Plant("direct-leak", {"-XX:MaxDirectMemorySize=4g"});
   Await("direct-leak", v1::FINDING_KIND_NATIVE_GROWTH);
+  // A trend that is only just long enough may go again with the next reading.
+  Eventually("a longer trend", [&] { return rig.Settled().jvm().uptime().seconds() >= 20; });
   const auto killed =
       google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::GetCurrentTimeNanos());
   java->Signal(SIGKILL);
@@ -79,6 +81,7 @@ TEST_F(PostMortem, OfOneReleaseIsComparedWithTheNext) {
   const std::string bundle = rig.dir() + "/last.jvmtap";
   {
     const auto last = Plant("hot-lock");
+    rig.Settled();
     AwaitSamples(rig, {}, 3);
     ASSERT_EQ(rig.Cli({"export", "--output", bundle}).exit_status, 0);
     EXPECT_THAT(rig.Cli({"export", "--output", bundle}).err, HasSubstr("exists"));

@@ -113,7 +113,12 @@ TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
     ASSERT_THAT(healthy.growth(), ::testing::IsEmpty()) << rig.Cli({"memory", "Shop"}).out;
     if (found) continue;
     leaking = MemoryOf(rig, "Leaks");
-    found = leaking.growth_size() >= 2;
+    const auto rises_by = [&](int place, double megabytes) {
+      return std::abs(leaking.growth(place).bytes_per_second() / kMegabyte / megabytes - 1) < 0.2;
+    };
+    // The first rates rest on few readings, so one stale reading shows in them.
+    found = leaking.growth_size() >= 2 &&
+            ((rises_by(0, 8) && rises_by(1, 5)) || absl::Now() > end + absl::Seconds(10));
     ASSERT_LT(absl::Now(), end + kPatience) << rig.Cli({"memory", "Leaks"}).out;
     if (found)
       std::printf("both leaks were found after %d s\n",

@@ -35,6 +35,10 @@ class PrometheusServer {
   bool HasData(const std::string& query) const {
     return RE2::PartialMatch(Ask("query", "query=" + query), R"("value":\[[\d.]+,"-?\d)");
   }
+  // A scrape that times out takes its series away until the next one.
+  void AwaitData(const std::string& query) const {
+    Eventually("data for " + query, [&] { return HasData(query); });
+  }
 
  private:
   ScratchDirectory dir_;
@@ -91,8 +95,8 @@ TEST(Prometheus, ScrapesDaemonsFillsTheDashboardsAndAlerts) {
   const auto shop = StartScraped(beside_exporter, jdk, options, "name=shop,label=team:checkout");
   Eventually("all three",
              [&] { return prometheus.HasData("sum(up) == 3 and sum(jvmtap_agents) == 3"); });
-  EXPECT_TRUE(prometheus.HasData(
-      R"(jvm_threads_current{jvm="a \"b\" \\c",app_kubernetes_io_name="x",label_pool="y",label_1="z"})"));
+  prometheus.AwaitData(
+      R"(jvm_threads_current{jvm="a \"b\" \\c",app_kubernetes_io_name="x",label_pool="y",label_1="z"})");
   EXPECT_FALSE(prometheus.HasData(R"({__name__=~"(jvm|process)_.*",jvm="shop"})"));
 
   EXPECT_FALSE(prometheus.HasData(R"(ALERTS{alertname="JvmDeadlock"})"));
@@ -101,9 +105,9 @@ TEST(Prometheus, ScrapesDaemonsFillsTheDashboardsAndAlerts) {
     return prometheus.HasData(
         R"(ALERTS{alertname="JvmDeadlock",alertstate="firing",jvm="shop",team="checkout"})");
   });
-  EXPECT_TRUE(prometheus.HasData(R"(count(ALERTS{alertname="JvmDeadlock"}) == 1)"));
-  EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="JvmtapNoAgent",instance=")" +
-                                 AddressOf(empty, "HTTP") + "\"}"));
+  prometheus.AwaitData(R"(count(ALERTS{alertname="JvmDeadlock"}) == 1)");
+  prometheus.AwaitData(R"(ALERTS{alertname="JvmtapNoAgent",instance=")" + AddressOf(empty, "HTTP") +
+                       "\"}");
 
   // The dashboards are asked about the JVM that has no jvm_* series.
   const std::string id = beside_exporter.Settled().jvm().id().substr(0, 8);
@@ -125,8 +129,8 @@ TEST(Prometheus, ScrapesDaemonsFillsTheDashboardsAndAlerts) {
     });
   }
   EXPECT_THAT(prometheus.Ask("rules", "type=alert"), Not(HasSubstr(R"("health":"err")")));
-  EXPECT_TRUE(prometheus.HasData(
-      R"(jvm_native_memory_committed_bytes{pool="Java Heap"} >= 64 * 1024 * 1024)"));
+  prometheus.AwaitData(
+      R"(jvm_native_memory_committed_bytes{pool="Java Heap"} >= 64 * 1024 * 1024)");
 
   const ScratchDirectory dir;
   for (Rig* rig : {&shared, &beside_exporter, &empty}) {

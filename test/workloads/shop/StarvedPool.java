@@ -14,6 +14,7 @@ public final class StarvedPool {
     Thread worker = executor.submit(Thread::currentThread).get();
     for (int i = 0; i < 5; i++) {
       Connection hogged = pool.getConnection();
+      Driver.await(worker, Thread.State.WAITING);
       Thread.sleep(30);
       Future<?> request = executor.submit(() -> borrow(pool));
       Driver.await(worker, Thread.State.TIMED_WAITING);

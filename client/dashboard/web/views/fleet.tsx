@@ -83,7 +83,13 @@ const COLUMNS: Column<Member>[] = [
     order: ({ jvm }) => jvm.name,
     cell: (member) => (
       <>
-        <a class="strong" href={pageOf(member)} title={`pid ${member.jvm.pid} at ${member.daemon}`}>
+        {/* With a key, a refresh that reorders the rows cannot redirect a click in progress. */}
+        <a
+          key={member.jvm.id}
+          class="strong"
+          href={pageOf(member)}
+          title={`pid ${member.jvm.pid} at ${member.daemon}`}
+        >
           {member.jvm.name}
         </a>
         <small>
