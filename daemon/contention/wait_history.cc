@@ -82,7 +82,7 @@ void WaitHistory::EndSave(bool saved) {
 }
 
 void WaitHistory::DropCaches(bool running) {
-  stacks_.DropCache();
+  stacks_.DropCaches();
   if (!running) stacks_ = StackDictionary();
 }
 

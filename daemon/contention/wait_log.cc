@@ -27,6 +27,12 @@ void FillUnknown(const Wait& earlier, Wait& wait) {
   if (!key.waiter.stack) key.waiter.stack = earlier.key.waiter.stack;
 }
 
+// After a burst of threads.
+template <typename Map>
+void ShrinkIfSparse(Map& map) {
+  if (map.capacity() > 8 * (map.size() + 16)) map.rehash(0);
+}
+
 }  // namespace
 
 void WaitLog::BeginFrame(int64_t now_ns) {
@@ -37,6 +43,8 @@ void WaitLog::BeginFrame(int64_t now_ns) {
   for (const auto& [thread, wait] : latest_)
     name_bytes += wait.key.waiter.name ? wait.key.waiter.name->text.size() : 0;
   Settle(name_bytes > kMaxLatestNameBytes ? now_ns + 1 : now_ns - kSettleNs);
+  ShrinkIfSparse(latest_);
+  ShrinkIfSparse(sampled_);
 }
 
 void WaitLog::Add(const Wait& wait) {

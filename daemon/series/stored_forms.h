@@ -13,9 +13,9 @@ inline void CheckStored(bool valid) {
 }
 
 template <typename Message>
-Message ParseStored(const std::string& data) {
+Message ParseStored(std::string_view data) {
   Message message;
-  CheckStored(message.ParseFromString(data));
+  CheckStored(message.ParseFromArray(data.data(), static_cast<int>(data.size())));
   return message;
 }
 
