@@ -87,7 +87,11 @@ void StoredJvm::SaveStateAndDocuments(int64_t clock) {
              Compress(jvm_->Save().SerializeAsString()));
   for (const std::string& name : jvm_->documents.changed()) {
     if (const std::string* data = jvm_->documents.Find(name)) {
-      writer.Run("REPLACE INTO documents VALUES (?, ?, ?)", key_, name, Compress(*data));
+      // In place, which writes one page where REPLACE would write six.
+      writer.Run(
+          "INSERT INTO documents VALUES (?, ?, ?) ON CONFLICT (jvm, name) DO UPDATE SET data = "
+          "excluded.data",
+          key_, name, Compress(*data));
     } else {
       writer.Run("DELETE FROM documents WHERE jvm = ? AND name = ?", key_, name);
     }
