@@ -9,6 +9,9 @@
 namespace jvmtap {
 
 inline constexpr char kVersion[] = "0.1.0";
+
+inline constexpr int kMaxLockQueriesInBatch = 16;
+
 inline constexpr char kAgentSocketName[] = "/agent.sock";
 inline constexpr char kApiSocketName[] = "/api.sock";
 

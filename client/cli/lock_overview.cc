@@ -1,7 +1,9 @@
 #include "client/cli/lock_overview.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -9,6 +11,7 @@
 #include "client/cli/lock_keys.h"
 #include "client/render/table.h"
 #include "client/render/text.h"
+#include "proto/conventions.h"
 
 namespace jvmtap::cli {
 namespace {
@@ -22,6 +25,12 @@ using render::Printable;
 constexpr double kOwnEntryShare = 0.05;
 constexpr uint32_t kRowsPerPart = 4;
 constexpr double kSmallestShare = 0.02;
+constexpr std::array kParts = {v1::LOCK_KEY_OWNER_STACK, v1::LOCK_KEY_OWNER_POOL,
+                               v1::LOCK_KEY_WAITER_POOL, v1::LOCK_KEY_WAITER_STACK};
+
+static_assert(kMaxLockQueriesInBatch % kParts.size() == 0);
+
+using Parts = std::map<v1::LockKey, v1::QueryLocksResponse>;
 
 struct Entry {
   v1::Lock lock;
@@ -34,12 +43,11 @@ double Ratio(int64_t part, int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
 }
 
-absl::StatusOr<v1::QueryLocksResponse> Ask(const Client& client, v1::QueryLocksRequest request,
-                                           v1::LockKey key, uint32_t rows) {
+v1::QueryLocksRequest GroupedBy(v1::QueryLocksRequest request, v1::LockKey key, uint32_t rows) {
   request.clear_group_by();
   request.add_group_by(key);
   request.set_page_size(rows);
-  return client.Call<v1::QueryLocksResponse>(request);
+  return request;
 }
 
 std::vector<Entry> Entries(const v1::QueryLocksResponse& by_class,
@@ -81,8 +89,7 @@ std::string Part(const std::string& heading, v1::LockKey key, const v1::QueryLoc
   return text;
 }
 
-absl::StatusOr<std::string> Describe(const Client& client, v1::QueryLocksRequest request,
-                                     const Entry& entry, int64_t all_ns, size_t depth) {
+v1::QueryLocksRequest Narrowed(v1::QueryLocksRequest request, const Entry& entry) {
   v1::LockFilter& filter = *request.mutable_filter();
   filter.set_lock_class(absl::StrReplaceAll(
       entry.lock.class_name(), {{"\\", "\\\\"}, {"[", "\\["}, {"*", "\\*"}, {"?", "\\?"}}));
@@ -91,14 +98,33 @@ absl::StatusOr<std::string> Describe(const Client& client, v1::QueryLocksRequest
     filter.add_lock_ids(entry.lock.id());
   }
   for (const uint32_t id : entry.except) filter.add_except_lock_ids(id);
+  return request;
+}
 
-  std::map<v1::LockKey, v1::QueryLocksResponse> by;
-  for (const v1::LockKey key : {v1::LOCK_KEY_OWNER_STACK, v1::LOCK_KEY_OWNER_POOL,
-                                v1::LOCK_KEY_WAITER_POOL, v1::LOCK_KEY_WAITER_STACK}) {
-    auto reply = Ask(client, request, key, kRowsPerPart);
-    if (!reply.ok()) return reply.status();
-    by[key] = *std::move(reply);
+absl::StatusOr<std::vector<Parts>> AskForParts(const Client& client, v1::QueryLocksRequest request,
+                                               std::span<const Entry> entries) {
+  v1::BatchQueryLocksRequest batch;
+  batch.mutable_jvm()->swap(*request.mutable_jvm());
+  *batch.mutable_range() = request.range();
+  request.clear_range();
+  std::vector<Parts> all;
+  for (const Entry& entry : entries) {
+    for (const v1::LockKey key : kParts)
+      *batch.add_queries() = GroupedBy(Narrowed(request, entry), key, kRowsPerPart);
+    if (batch.queries_size() < kMaxLockQueriesInBatch && &entry != &entries.back()) continue;
+    const auto answer = client.Call<v1::BatchQueryLocksResponse>(batch);
+    if (!answer.ok()) return answer.status();
+    for (size_t i = 0; const v1::QueryLocksResponse& reply : answer->replies()) {
+      if (i % kParts.size() == 0) all.emplace_back();
+      all.back()[kParts[i++ % kParts.size()]] = reply;
+    }
+    batch.clear_queries();
   }
+  all.resize(entries.size());
+  return all;
+}
+
+std::string Describe(const Entry& entry, Parts& by, int64_t all_ns, size_t depth) {
   const v1::LockRow& total = by[v1::LOCK_KEY_WAITER_STACK].total();
   if (total.total_ns() == 0) return "";
   const int64_t samples = by[v1::LOCK_KEY_OWNER_STACK].total().samples();
@@ -131,8 +157,8 @@ absl::StatusOr<std::string> LockOverview(const Client& client, v1::QueryLocksReq
                                          const v1::QueryLocksResponse& by_class, size_t depth) {
   // A name could come to mean another run between the calls.
   request.set_jvm(by_class.jvm().id());
-  const auto by_object =
-      Ask(client, request, v1::LOCK_KEY_LOCK, static_cast<uint32_t>(1 / kOwnEntryShare));
+  const auto by_object = client.Call<v1::QueryLocksResponse>(
+      GroupedBy(request, v1::LOCK_KEY_LOCK, static_cast<uint32_t>(1 / kOwnEntryShare)));
   if (!by_object.ok()) return by_object.status();
   std::vector<Entry> entries = Entries(by_class, *by_object);
   const size_t all = entries.size();
@@ -141,13 +167,11 @@ absl::StatusOr<std::string> LockOverview(const Client& client, v1::QueryLocksReq
          Ratio(entries.back().total_ns, by_class.total().total_ns()) < kSmallestShare)
     entries.pop_back();
   const bool has_more = entries.size() < all || !by_class.next_page_token().empty();
+  absl::StatusOr<std::vector<Parts>> parts = AskForParts(client, request, entries);
+  if (!parts.ok()) return parts.status();
   std::string text;
-  for (const Entry& entry : entries) {
-    const absl::StatusOr<std::string> described =
-        Describe(client, request, entry, by_class.total().total_ns(), depth);
-    if (!described.ok()) return described.status();
-    text += *described;
-  }
+  for (size_t i = 0; i < entries.size(); ++i)
+    text += Describe(entries[i], (*parts)[i], by_class.total().total_ns(), depth);
   return has_more ? text + "\nThere are smaller locks: see --by lock-class.\n" : text;
 }
 

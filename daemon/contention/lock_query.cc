@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "daemon/contention/wait_filter.h"
 
@@ -139,6 +140,36 @@ class Summation {
   LockSums sums_;
 };
 
+std::vector<LockSums> SumUpTo(int max_level, const WaitLog& log, std::span<const LockQuery> queries,
+                              Interval buckets) {
+  std::deque<Summation> summations;
+  for (const LockQuery& query : queries) summations.emplace_back(query.request, query.grouping);
+  if (buckets.until_ns != 0) {
+    log.Read(buckets, max_level, [&](const WaitSums& bucket) {
+      for (Summation& summation : summations) summation.AddBucket(bucket);
+      return true;
+    });
+    log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
+      for (Summation& summation : summations)
+        summation.AddRecent(wait, shares, in_progress, buckets.since_ns, buckets.until_ns);
+    });
+  }
+  std::vector<LockSums> all;
+  for (Summation& summation : summations)
+    all.emplace_back(std::move(summation).Finish()).covered = log.Passed(buckets);
+  return all;
+}
+
+bool ShowsFolding(const LockSums& sums) {
+  int64_t all_ns = sums.undecided_ns;
+  int64_t folded_ns = sums.undecided_ns;
+  for (const auto& [key, sum] : sums.rows) {
+    all_ns += sum.tally.total_ns();
+    folded_ns += key.detail != Detail::kFull ? sum.tally.total_ns() : 0;
+  }
+  return folded_ns > all_ns / 50;
+}
+
 }  // namespace
 
 void LockSum::Merge(const LockSum& other) {
@@ -156,34 +187,16 @@ void LockSum::Describe(v1::LockRow& row) const {
   row.set_samples(std::llround(tally.samples()));
 }
 
-LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
-                  const Grouping& grouping, Interval range) {
+std::vector<LockSums> SumWaits(const WaitLog& log, std::span<const LockQuery> queries,
+                               Interval range) {
   const Interval buckets = log.Buckets(range);
-  const auto sum_up_to = [&](int max_level) {
-    Summation summation(request, grouping);
-    if (buckets.until_ns == 0) return std::move(summation).Finish();
-    log.Read(buckets, max_level, [&](const WaitSums& bucket) {
-      summation.AddBucket(bucket);
-      return true;
-    });
-    log.ForEachRecent([&](const Wait& wait, std::span<const Share> shares, bool in_progress) {
-      summation.AddRecent(wait, shares, in_progress, buckets.since_ns, buckets.until_ns);
-    });
-    LockSums sums = std::move(summation).Finish();
-    sums.covered = log.Passed(buckets);
-    return sums;
-  };
-  LockSums sums = sum_up_to(kTopLevel);
+  std::vector<LockSums> all = SumUpTo(kTopLevel, log, queries, buckets);
   // Coarse buckets fold small rows. Where that shows, and the finer ones are few, those are read.
-  int64_t all_ns = sums.undecided_ns;
-  int64_t folded_ns = sums.undecided_ns;
-  for (const auto& [key, sum] : sums.rows) {
-    all_ns += sum.tally.total_ns();
-    folded_ns += key.detail != Detail::kFull ? sum.tally.total_ns() : 0;
-  }
-  const int64_t seconds = sums.covered.length_ns() / kSecondNs;
-  if (folded_ns <= all_ns / 50 || seconds < WidthAt(1) || seconds > WidthAt(3)) return sums;
-  return sum_up_to(seconds <= WidthAt(2) ? 0 : 1);
+  const int64_t seconds = log.Passed(buckets).length_ns() / kSecondNs;
+  if (seconds < WidthAt(1) || seconds > WidthAt(3) || std::ranges::none_of(all, ShowsFolding))
+    return all;
+  all.clear();
+  return SumUpTo(seconds <= WidthAt(2) ? 0 : 1, log, queries, buckets);
 }
 
 }  // namespace jvmtap::daemon

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -37,7 +38,13 @@ struct LockSums {
   int64_t set_aside_ns = 0;
 };
 
-LockSums SumWaits(const WaitLog& log, const v1::QueryLocksRequest& request,
-                  const Grouping& grouping, Interval range);
+struct LockQuery {
+  const v1::QueryLocksRequest& request;
+  Grouping grouping;
+};
+
+// One for each query. Reading the buckets is most of the work, and is shared.
+std::vector<LockSums> SumWaits(const WaitLog& log, std::span<const LockQuery> queries,
+                               Interval range);
 
 }  // namespace jvmtap::daemon

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
 #include "daemon/contention/api_forms.h"
 #include "daemon/contention/lock_query.h"
 #include "daemon/serve/replies.h"
 #include "daemon/serve/subject_calls.h"
 #include "jvmtap/v1/service.pb.h"
+#include "proto/conventions.h"
 #include "proto/units.h"
 
 namespace jvmtap::daemon {
@@ -59,10 +61,15 @@ bool IsAboutLocks(const v1::QueryLocksRequest& request) {
 
 // These need the JVM's mutex.
 
-LockSums Sum(const Jvm& jvm, const v1::QueryLocksRequest& request, const Grouping& grouping,
-             Interval range) {
+// All are about locks, or none is.
+std::vector<LockSums> Sum(const Jvm& jvm, std::span<const LockQuery> queries, Interval range) {
   range.since_ns = std::max(range.since_ns, jvm.waits_since_ns.value_or(0));
-  return SumWaits(IsAboutLocks(request) ? jvm.waits : jvm.other_waits, request, grouping, range);
+  return SumWaits(IsAboutLocks(queries[0].request) ? jvm.waits : jvm.other_waits, queries, range);
+}
+
+absl::StatusOr<Interval> RangeOfWaits(const Jvm& jvm, const v1::TimeRange& range) {
+  if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::v1::FEATURE_MONITOR_WAITS, {});
+  return ToInterval(jvm, range);
 }
 
 void DescribeLongest(const Jvm& jvm, const LockSums& sums, v1::QueryLocksResponse& reply) {
@@ -148,11 +155,8 @@ void DescribeSums(const LockSum& now, const LockSum& compared, const v1::QueryLo
   row.set_compared_total_ns(compared.tally.total_ns());
 }
 
-// `make_room` is called when the reply is full, and returns whether to go on.
-absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
-                       v1::QueryLocksResponse& reply, FrameTable* table, int max_frames,
-                       absl::FunctionRef<bool()> make_room) {
-  const absl::StatusOr<Grouping> grouping = Grouping::Of(request);
+absl::StatusOr<LockQuery> ToQuery(const v1::QueryLocksRequest& request) {
+  absl::StatusOr<Grouping> grouping = Grouping::Of(request);
   if (!grouping.ok()) return grouping.status();
   if (!v1::WaitScope_IsValid(request.scope()))
     return absl::InvalidArgumentError("this daemon does not know that scope");
@@ -160,32 +164,14 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
                                  !request.filter().owner_frame().empty())) {
     return absl::InvalidArgumentError("only waits for locks have owners");
   }
+  return LockQuery{request, *std::move(grouping)};
+}
 
-  absl::ReleasableMutexLock lock(&jvm.mutex);
-  if (!jvm.has_agent()) return NoData(jvm, "lock data", wire::v1::FEATURE_MONITOR_WAITS, {});
-  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
-  if (!range.ok()) return range.status();
-  const LockSums now = Sum(jvm, request, *grouping, *range);
-  LockSums compared;
-  if (request.has_compared_range()) {
-    absl::StatusOr<Interval> other = ToInterval(jvm, request.compared_range());
-    if (!other.ok()) return other.status();
-    // Ranges that do not overlap must not come to share a bucket by being widened.
-    if (other->until_ns <= range->since_ns)
-      other->until_ns = std::min(other->until_ns, now.covered.since_ns);
-    if (other->since_ns >= range->until_ns)
-      other->since_ns = std::max(other->since_ns, now.covered.until_ns);
-    compared = Sum(jvm, request, *grouping, *other);
-    if (now.covered.until_ns == 0 || compared.covered.until_ns == 0) {
-      return absl::OutOfRangeError(
-          "one of the two ranges lies outside the JVM's life, or both lie in one bucket");
-    }
-    *reply.mutable_compared_range() = ToRange(jvm, compared.covered);
-  }
-  DescribeCoverage(jvm, request, now, reply);
-  DescribeLongest(jvm, now, reply);
-  lock.Release();
-
+// `make_room` is called when the reply is full, and returns whether to go on.
+absl::Status FillRows(const LockQuery& query, const LockSums& now, const LockSums& compared,
+                      v1::QueryLocksResponse& reply, FrameTable* table, int max_frames,
+                      absl::FunctionRef<bool()> make_room) {
+  const v1::QueryLocksRequest& request = query.request;
   const std::vector<RankedRow> rows = Rank(now, compared);
   const auto page = Page(rows, request, reply);
   if (!page.ok()) return page.status();
@@ -201,7 +187,7 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
       }
     }
     v1::LockRow& row = *reply.add_rows();
-    grouping->Describe(*ranked.key, table == nullptr, row);
+    query.grouping.Describe(*ranked.key, table == nullptr, row);
     if (table != nullptr) frames += table->AddRow(*ranked.key, row);
     DescribeSums(SumOf(now, *ranked.key), SumOf(compared, *ranked.key), request, row);
     // The rest of a row takes as much as a few frames.
@@ -210,9 +196,75 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
   return absl::OkStatus();
 }
 
+absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
+                       v1::QueryLocksResponse& reply, FrameTable* table, int max_frames,
+                       absl::FunctionRef<bool()> make_room) {
+  const absl::StatusOr<LockQuery> query = ToQuery(request);
+  if (!query.ok()) return query.status();
+  absl::ReleasableMutexLock lock(&jvm.mutex);
+  const absl::StatusOr<Interval> range = RangeOfWaits(jvm, request.range());
+  if (!range.ok()) return range.status();
+  const LockSums now = std::move(Sum(jvm, {&*query, 1}, *range)[0]);
+  LockSums compared;
+  if (request.has_compared_range()) {
+    absl::StatusOr<Interval> other = ToInterval(jvm, request.compared_range());
+    if (!other.ok()) return other.status();
+    // Ranges that do not overlap must not come to share a bucket by being widened.
+    if (other->until_ns <= range->since_ns)
+      other->until_ns = std::min(other->until_ns, now.covered.since_ns);
+    if (other->since_ns >= range->until_ns)
+      other->since_ns = std::max(other->since_ns, now.covered.until_ns);
+    compared = std::move(Sum(jvm, {&*query, 1}, *other)[0]);
+    if (now.covered.until_ns == 0 || compared.covered.until_ns == 0) {
+      return absl::OutOfRangeError(
+          "one of the two ranges lies outside the JVM's life, or both lie in one bucket");
+    }
+    *reply.mutable_compared_range() = ToRange(jvm, compared.covered);
+  }
+  DescribeCoverage(jvm, request, now, reply);
+  DescribeLongest(jvm, now, reply);
+  lock.Release();
+  return FillRows(*query, now, compared, reply, table, max_frames, make_room);
+}
+
 absl::Status QueryLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
                         v1::QueryLocksResponse& reply) {
   return FillLocks(jvm, request, reply, nullptr, kMaxFramesInReply, [] { return false; });
+}
+
+absl::Status BatchQueryLocks(Jvm& jvm, const v1::BatchQueryLocksRequest& batch,
+                             v1::BatchQueryLocksResponse& answer) {
+  if (batch.queries().empty() || batch.queries_size() > kMaxLockQueriesInBatch)
+    return absl::InvalidArgumentError(
+        absl::StrCat("a batch has 1 to ", kMaxLockQueriesInBatch, " queries"));
+  std::vector<LockQuery> queries;
+  for (const v1::QueryLocksRequest& request : batch.queries()) {
+    if (!request.jvm().empty() || request.has_range() || request.has_compared_range() ||
+        request.scope() != batch.queries(0).scope()) {
+      return absl::InvalidArgumentError(
+          "the queries of a batch have one scope, and no JVM or ranges of their own");
+    }
+    absl::StatusOr<LockQuery> query = ToQuery(request);
+    if (!query.ok()) return query.status();
+    queries.push_back(*std::move(query));
+  }
+
+  absl::ReleasableMutexLock lock(&jvm.mutex);
+  const absl::StatusOr<Interval> range = RangeOfWaits(jvm, batch.range());
+  if (!range.ok()) return range.status();
+  const std::vector<LockSums> sums = Sum(jvm, queries, *range);
+  for (size_t i = 0; i < queries.size(); ++i) {
+    v1::QueryLocksResponse& reply = *answer.add_replies();
+    DescribeCoverage(jvm, queries[i].request, sums[i], reply);
+    DescribeLongest(jvm, sums[i], reply);
+  }
+  lock.Release();
+  absl::Status status;
+  for (int i = 0; i < batch.queries_size(); ++i) {
+    status.Update(FillRows(queries[i], sums[i], {}, *answer.mutable_replies(i), nullptr,
+                           kMaxFramesInReply / batch.queries_size(), [] { return false; }));
+  }
+  return status;
 }
 
 absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest& request,
@@ -240,6 +292,7 @@ absl::Status StreamLocks(const Registry& registry, const v1::StreamLocksRequest&
 
 void AddLockCalls(Registry& registry, Calls& calls) {
   AddJvmCall(registry, calls, QueryLocks);
+  AddJvmCall(registry, calls, BatchQueryLocks);
   calls.AddStreaming<v1::StreamLocksRequest>(
       [&registry](const v1::StreamLocksRequest& request, ReplyStream& replies) {
         return StreamLocks(registry, request, replies);

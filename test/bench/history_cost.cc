@@ -26,6 +26,7 @@ using Probes = std::initializer_list<const char*>;
 const Probes kReads = {"QueryLocks group_by: LOCK_KEY_LOCK_CLASS $RANGE",
                        "QueryLocks group_by: LOCK_KEY_WAITER_STACK $RANGE",
                        "QueryLocks group_by: LOCK_KEY_OWNER_STACK $RANGE",
+                       "BatchQueryLocks queries {} queries { group_by: LOCK_KEY_LOCK } $RANGE",
                        "StreamLocks query { group_by: LOCK_KEY_WAITER_STACK $RANGE }",
                        "GetGc $RANGE",
                        "GetSafepoints $RANGE",

@@ -109,6 +109,40 @@ TEST_F(Waits, WithManyFramesComeInPagesOrParts) {
       std::tuple(300, "", 300));
 }
 
+TEST_F(Waits, InABatchAreWhatEachQueryGivesAlone) {
+  for (int i = 1; i <= 90; ++i) {
+    agent.Ended({i % 7 + 1, i * kSecondNs, i * kMs, "app/Many.m" + std::to_string(i % 5),
+                 static_cast<uint32_t>(i % 3 + 1)});
+  }
+  agent.Send(100 * kSecondNs);
+  v1::BatchQueryLocksRequest batch;
+  *batch.mutable_range() = Between(20, 80).range();
+  batch.add_queries()->add_group_by(v1::LOCK_KEY_WAITER_STACK);
+  batch.add_queries()->add_group_by(v1::LOCK_KEY_WAITER_THREAD);
+  batch.mutable_queries(1)->mutable_filter()->add_lock_ids(2);
+  const auto answer = calls.Call<v1::BatchQueryLocksResponse>(batch);
+  ASSERT_EQ(answer.status(), absl::OkStatus());
+  ASSERT_EQ(answer->replies_size(), 2);
+  for (int i = 0; i < 2; ++i) {
+    v1::QueryLocksRequest alone = batch.queries(i);
+    *alone.mutable_range() = batch.range();
+    EXPECT_EQ(answer->replies(i).DebugString(),
+              calls.Call<v1::QueryLocksResponse>(alone)->DebugString());
+  }
+  EXPECT_EQ(std::tuple(answer->replies(0).total().count(), answer->replies(1).total().count()),
+            std::tuple(60, 20));
+
+  const auto is_refused = [&] {
+    return absl::IsInvalidArgument(calls.Call<v1::BatchQueryLocksResponse>(batch).status());
+  };
+  batch.mutable_queries(1)->set_scope(v1::WAIT_SCOPE_OTHER);
+  EXPECT_TRUE(is_refused());
+  batch.clear_queries();
+  EXPECT_TRUE(is_refused());
+  for (int i = 0; i < 17; ++i) batch.add_queries();
+  EXPECT_TRUE(is_refused());
+}
+
 TEST_F(Waits, OfADayStayCompleteAndRecentOnesStayFine) {
   constexpr int64_t kDay = 86'400;
   for (int64_t second = 0; second < kDay; second += 5) {
