@@ -1,8 +1,10 @@
 // An immutable value that exists once in the process however many JVMs refer to it, and goes with
-// its last reference. Handles compare and hash by address. Any thread may use them.
+// its last reference. Handles are equal and hash by address, and sort by value. Any thread may use
+// them.
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -49,6 +51,11 @@ class Interned {
   explicit operator bool() const { return node_ != nullptr; }
 
   bool operator==(const Interned&) const = default;
+  std::strong_ordering operator<=>(const Interned& other) const {
+    if (node_ == other.node_ || node_ == nullptr || other.node_ == nullptr)
+      return (node_ != nullptr) <=> (other.node_ != nullptr);
+    return node_->value <=> other.node_->value;
+  }
   template <typename H>
   friend H AbslHashValue(H state, const Interned& handle) {
     return H::combine(std::move(state), handle.node_);

@@ -11,11 +11,11 @@
 
 namespace jvmtap::daemon {
 
-#define JVMTAP_KEYED_BY(Type, ...)                    \
-  bool operator==(const Type&) const = default;       \
-  template <typename H>                               \
-  friend H AbslHashValue(H state, const Type& self) { \
-    return H::combine(std::move(state), __VA_ARGS__); \
+#define JVMTAP_KEYED_BY(Type, ...)                               \
+  std::strong_ordering operator<=>(const Type&) const = default; \
+  template <typename H>                                          \
+  friend H AbslHashValue(H state, const Type& self) {            \
+    return H::combine(std::move(state), __VA_ARGS__);            \
   }
 
 struct Method {
@@ -93,7 +93,7 @@ struct WaitKey {
   Holding holding = Holding::kNotSampled;
   Party waiter;
   Party owner;
-  bool operator==(const WaitKey&) const = default;
+  std::strong_ordering operator<=>(const WaitKey&) const = default;
   template <typename H>
   friend H AbslHashValue(H state, const WaitKey& key) {
     state = H::combine(std::move(state), key.lock_class, key.lock_hash, key.waiter);

@@ -141,8 +141,8 @@ std::vector<RankedRow> Rank(const LockSums& now, const LockSums& compared) {
     if (!now.rows.contains(key)) rows.push_back({rate(compared, key), &key});
   }
   // Ties fall in an order that is the same for every page.
-  std::ranges::sort(rows, std::greater(), [](const RankedRow& row) {
-    return std::pair(row.rank, absl::Hash<WaitKey>()(*row.key));
+  std::ranges::sort(rows, [](const RankedRow& a, const RankedRow& b) {
+    return a.rank != b.rank ? a.rank > b.rank : *a.key < *b.key;
   });
   return rows;
 }
