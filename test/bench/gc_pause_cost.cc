@@ -10,8 +10,9 @@
 namespace jvmtap::rig {
 namespace {
 
-constexpr int kRounds = 21;
-constexpr int kTurns = 11;
+// Two JVMs differ by more than two turns do.
+constexpr int kRounds = 45;
+constexpr int kTurns = 5;
 
 std::unique_ptr<Process> StartGarbage(const Jdk& jdk, const Words& agent) {
   auto jvm = std::make_unique<Process>(
@@ -38,7 +39,7 @@ void Compare(const Jdk& jdk) {
     const auto bare = StartGarbage(jdk, {});
     std::vector<std::unique_ptr<Process>> tapped;
     tapped.push_back(StartGarbage(jdk, {rig.Agent("name=plain")}));
-    if (added_us.size() > 1 && round % 7 == 0) {
+    if (added_us.size() > 1 && round % 9 == 0) {
       tapped.push_back(StartGarbage(jdk, {rig.Agent("name=detailed")}));
       OutputOf({Installed("bin/jvmtap"), "--dir", rig.dir(), "gc", "detailed", "--detail", "1h"});
     }
