@@ -149,8 +149,8 @@ class Agent {
     // Apart from the rest, because switching can take long without the JVM being stopped.
     stalls_.During(jni, [] {});
     const int64_t due_ns = desk->Poll(jni);
+    gc_log_.Poll(jni);
     stalls_.During(jni, [&] {
-      gc_log_.Poll(jni);
       pools_.Poll(jni);
       memory_.Poll(jni);
     });

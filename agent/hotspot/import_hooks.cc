@@ -69,8 +69,7 @@ bool IsNamed(std::string_view path, std::string_view prefix) {
 bool IsRuntime(std::string_view path) {
   constexpr std::array kPrefixes = {"libjvm.",    "libc.",  "libc-", "ld-",
                                     "libpthread", "libdl.", "libdl-"};
-  return std::ranges::any_of(kPrefixes,
-                             [&](const char* prefix) { return IsNamed(path, prefix); });
+  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return IsNamed(path, prefix); });
 }
 
 // The kernel adds zero to the word, atomically, and wakes nobody.

@@ -35,6 +35,8 @@ class ImportHooks {
   // Again and again, for libraries that are loaded later and imports that are bound lazily.
   void Install();
   void Remove();
+  // Whether no import has been found to redirect.
+  bool empty() const { return slots_.empty(); }
 
   // False in a program that is not position-independent, where a function's address may be a stub
   // in the program that goes through an import itself.

@@ -41,7 +41,8 @@ std::vector<PerfEntry> PerfEntries(std::string_view region) {
     const size_t name = WordAt(whole, kNameOffset);
     const size_t value = WordAt(whole, kValueOffset);
     if (name >= value || value > whole.size()) return entries;
-    entries.push_back({whole, whole.substr(name, whole.find('\0', name) - name), whole.substr(value)});
+    entries.push_back(
+        {whole, whole.substr(name, whole.find('\0', name) - name), whole.substr(value)});
     rest.remove_prefix(whole.size());
   }
 }

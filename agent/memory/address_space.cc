@@ -63,7 +63,6 @@ std::vector<Mapping> ReadMappings() {
   return mappings;
 }
 
-
 PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
   // A page that has only been read is present, but is the kernel's page of zeros. Since Linux 4.2
   // a bit tells them apart, which this thread's stack must have.

@@ -36,7 +36,6 @@ struct Mapping {
 // By address. Empty if /proc is not there.
 std::vector<Mapping> ReadMappings();
 
-
 class PageMap {
  public:
   PageMap();

@@ -8,10 +8,10 @@
 #include <array>
 #include <atomic>
 
+#include "agent/hotspot/import_hooks.h"
 #include "agent/hotspot/internals.h"
 #include "agent/hotspot/landmarks.h"
 #include "agent/memory/allocation_sampler.h"
-#include "agent/hotspot/import_hooks.h"
 #include "agent/probes/stack_recorder.h"
 
 namespace jvmtap::agent {

@@ -14,7 +14,8 @@ bool G1Summary::Find(const G1Heap& heap, std::string_view perf_data) {
   constexpr std::string_view kAges = "sun.gc.generation.0.agetable.bytes.";
   for (const PerfEntry& entry : PerfEntries(perf_data)) {
     size_t age = 0;
-    if (entry.name.starts_with(kAges)) std::from_chars(&entry.name[kAges.size()], entry.name.end(), age);
+    if (entry.name.starts_with(kAges))
+      std::from_chars(&entry.name[kAges.size()], entry.name.end(), age);
     const bool is_wanted = age != 0 || entry.name == "sun.gc.policy.tenuringThreshold";
     if (is_wanted && age < counters_.size() && entry.value.size() >= sizeof(int64_t))
       counters_[age] = entry.value.data();

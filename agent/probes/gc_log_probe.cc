@@ -33,7 +33,10 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted, std::string_vie
     is_zgc_ = flags.find("-XX:+UseZGC") != std::string::npos;
     summarises_ = flags.find("-XX:+UseG1GC") != std::string::npos && g1_heap_ != nullptr &&
                   summary_.Find(*g1_heap_, perf_data);
-    if (!Configure(jni, false)) why_not = "the JVM refused VM.log, or its heap is too small to run that";
+    if (!Configure(jni, false)) {
+      why_not = can_redirect_ ? "the JVM refused VM.log, or its heap is too small to run that"
+                              : "another tool has redirected the JVM's calls of fopen";
+    }
   }
   mailbox_.SetShortfall(fields::Feature::FEATURE_GC_LOG, why_not);
   started_ = why_not.empty();
@@ -41,7 +44,7 @@ bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted, std::string_vie
 }
 
 bool GcLogProbe::Run(JNIEnv* jni, const std::string& arguments) const {
-  const std::string command = std::string("VM.log output=") + LogStream::kName + arguments;
+  const std::string command = "VM.log output=" + stream_.name() + arguments;
   return management_.get()->Execute(jni, command.c_str()).has_value();
 }
 
@@ -53,7 +56,7 @@ bool GcLogProbe::Configure(JNIEnv* jni, bool detailed) {
   if (stream_.is_open()) {
     if (Run(jni, arguments)) detailed_ = detailed;
   } else {
-    stream_.Offer([&] { Run(jni, " output_options=filecount=0" + arguments); });
+    can_redirect_ = stream_.Offer([&] { Run(jni, " output_options=filecount=0" + arguments); });
     detailed_ = detailed;
   }
   return stream_.is_open();

@@ -59,6 +59,7 @@ class GcLogProbe final : public Source {
   Mailbox& mailbox_;
   std::atomic<bool> started_{false};
   LogStream stream_;
+  bool can_redirect_ = true;
   bool is_zgc_ = false;
   G1Summary summary_;
   std::atomic<bool> summarises_{false};

@@ -11,7 +11,7 @@ namespace jvmtap::agent {
 namespace {
 
 bool DescribesPause(std::string_view name) {
-  constexpr std::array kEndings = {".used", ".capacity", ".invocations", ".name",
+  constexpr std::array kEndings = {".used",  ".capacity",  ".invocations",      ".name",
                                    ".cause", ".lastCause", ".tenuringThreshold"};
   return name.starts_with("sun.gc.generation.0.agetable.bytes.") ||
          (name.starts_with("sun.gc.") &&

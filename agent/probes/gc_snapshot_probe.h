@@ -1,6 +1,6 @@
-// Where there is no GC log: copies the counters of the heap at the start and end of each pause. The JVM's own
-// thread does that inside the pause, without blocking or allocating, and the sender ships the
-// copies.
+// Where there is no GC log: copies the counters of the heap at the start and end of each pause. The
+// JVM's own thread does that inside the pause, without blocking or allocating, and the sender ships
+// the copies.
 #pragma once
 
 #include <array>

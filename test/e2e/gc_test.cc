@@ -269,6 +269,15 @@ TEST_P(GcLog, ComesBackAfterTheUserDisablesLogging) {
   EXPECT_THAT(jvm->out(), Not(HasSubstr("[")));
 }
 
+TEST_P(GcLog, OutlastsARotation) {
+  const auto jvm = Start({"-XX:+UseG1GC"});
+  Tell(*jvm, "gc");
+  OutputOf({jdk.Tool("jcmd"), pid, "VM.log", "rotate"});
+  Tell(*jvm, "gc");
+  EXPECT_EQ(Get().total().count(), 2);
+  EXPECT_EQ(Get().log_gaps(), 0);
+}
+
 TEST_P(Gc, ASlowSafepointShowsWhileItLastsAndIsThenTheWorst) {
   // A periodic safepoint could come just before the dump, and be the slow one.
   const auto jvm = Start({"-XX:+UseParallelGC", "-XX:-UseCountedLoopSafepoints", "-Xbatch",
