@@ -59,7 +59,6 @@ class Contestant {
   void TakeTurn() {
     cpu_ns_.push_back(ProcessCpuNs(jvm_.pid()));
     jvm_.Say(absl::StrCat(load_.waits_per_turn));
-    if (load_.hands_over()) gaps_ns_.push_back(std::stod(jvm_.Await("gap")));
     jvm_.Await("ready");
   }
   void NoteEnd() { cpu_ns_.push_back(ProcessCpuNs(jvm_.pid())); }
@@ -70,21 +69,18 @@ class Contestant {
   double CpuNsPerWait(int turn) const {
     return (cpu_ns_[turn + 1] - cpu_ns_[turn]) / static_cast<double>(load_.waits_per_turn);
   }
-  double GapNs(int turn) const { return gaps_ns_[turn]; }
 
  private:
   const Case& load_;
   Process jvm_;
   std::vector<double> cpu_ns_;
-  std::vector<double> gaps_ns_;
 };
 
 // Sorted.
-std::vector<double> Added(const Contestant& tool, const Contestant& bare,
-                          double (Contestant::*figure)(int) const) {
+std::vector<double> Added(const Contestant& tool, const Contestant& bare) {
   std::vector<double> added;
   for (int turn = kWarmUpTurns; turn < kWarmUpTurns + kTurns; ++turn)
-    added.push_back((tool.*figure)(turn) - (bare.*figure)(turn));
+    added.push_back(tool.CpuNsPerWait(turn) - bare.CpuNsPerWait(turn));
   std::ranges::sort(added);
   return added;
 }
@@ -156,7 +152,7 @@ void Compare(const Jdk& jdk, const Case& load) {
     return;
   }
 
-  const std::vector<double> ours = Added(jvmtap, bare, &Contestant::CpuNsPerWait);
+  const std::vector<double> ours = Added(jvmtap, bare);
   std::string line = absl::StrCat("| ", jdk.major, " | ", load.name, " | ", WithQuartiles(ours));
   double ratio = 0;
   for (const auto& [name, jvm] : peer_jvms) {
@@ -164,12 +160,11 @@ void Compare(const Jdk& jdk, const Case& load) {
       absl::StrAppend(&line, " | Misses waits");
       continue;
     }
-    const std::vector<double> theirs = Added(*jvm, bare, &Contestant::CpuNsPerWait);
+    const std::vector<double> theirs = Added(*jvm, bare);
     absl::StrAppend(&line, " | ", WithQuartiles(theirs));
     ratio = std::max(ratio, Median(ours) / Median(theirs));
   }
-  absl::PrintF("%s | %s | %s |\n", line, ratio > 0 ? absl::StrFormat("%.2f", ratio) : "",
-               load.hands_over() ? WithQuartiles(Added(jvmtap, bare, &Contestant::GapNs)) : "");
+  absl::PrintF("%s | %s |\n", line, ratio > 0 ? absl::StrFormat("%.2f", ratio) : "");
 }
 
 std::vector<Case> Cases(int major) {
@@ -189,6 +184,9 @@ std::vector<Case> Cases(int major) {
     cases.insert(cases.end(), {{"ReentrantLock, handed over", 60, 512, "lock", "-Xmixed", 10'000},
                                {"Monitor, handed over", 60, 512, "monitor", "-Xmixed", 10'000}});
   }
+  if (major >= 21) {
+    cases.push_back({"Virtual threads, `virtual-threads=on`", 60, 512, "virtual", "-Xmixed", 10'000, "virtual-threads=on"});
+  }
   return cases;
 }
 
@@ -201,9 +199,9 @@ int main(int argc, char** argv) {
   return RunBenchmark([&] {
     absl::PrintF("Added per recorded wait, in ns: median (quartiles) of %d turns\n\n", kTurns);
     const bool has_profiler = std::getenv("JVMTAP_ASYNC_PROFILER") != nullptr;
-    absl::PrintF("| JDK | Case | jvmtap | JFR |%s Ratio | From release to next holder |\n",
+    absl::PrintF("| JDK | Case | jvmtap | JFR |%s Ratio |\n",
                  has_profiler ? " async-profiler |" : "");
-    absl::PrintF("|---|---|---|---|%s---|---|\n", has_profiler ? "---|" : "");
+    absl::PrintF("|---|---|---|---|%s---|\n", has_profiler ? "---|" : "");
     for (const Jdk& jdk : Jdks()) {
       for (const Case& load : Cases(jdk.major)) {
         if (argc == 1 || absl::StrContains(load.name, argv[1])) Compare(jdk, load);

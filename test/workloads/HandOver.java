@@ -1,9 +1,11 @@
 import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Two threads that pass a lock back and forth, so that every acquisition is one real wait. */
 final class HandOver {
   private final ReentrantLock lock;
+  private final Object virtualBlocker;
   private final Thread[] threads = new Thread[2];
   private volatile boolean started;
   private volatile Thread holder;
@@ -11,8 +13,9 @@ final class HandOver {
   private long releasedAt;
   private long[] gaps;
 
-  /** The kind is lock or monitor. */
-  HandOver(String kind) {
+  /** The kind is lock, monitor or virtual. */
+  HandOver(String kind) throws InterruptedException {
+    virtualBlocker = kind.equals("virtual") ? Driver.lockBlocker() : null;
     lock = kind.equals("lock") ? new ReentrantLock() : null;
   }
 
@@ -28,12 +31,13 @@ final class HandOver {
     started = false;
     Driver.Task task = () -> {
       while (!started) {
-        Thread.yield();
+        Thread.sleep(1);
       }
       body.run();
     };
     for (int i = 0; i < 2; i++) {
-      threads[i] = Driver.start("taker", task);
+      threads[i] =
+          virtualBlocker != null ? Driver.startVirtual("taker", task) : Driver.start("taker", task);
     }
     started = true;
     threads[0].join();
@@ -44,6 +48,10 @@ final class HandOver {
   }
 
   void take() {
+    if (virtualBlocker != null) {
+      takeTurn();
+      return;
+    }
     while (holder == Thread.currentThread()) {
       Thread.yield();
     }
@@ -56,6 +64,15 @@ final class HandOver {
     lock.lock();
     holdUntilTheOtherIs(Thread.State.WAITING);
     lock.unlock();
+  }
+
+  /** A virtual thread that spins starves the other, so these only park as they would for a lock. */
+  private void takeTurn() {
+    while (holder == Thread.currentThread()) {
+      LockSupport.park(virtualBlocker);
+    }
+    holder = Thread.currentThread();
+    LockSupport.unpark(threads[threads[0] == Thread.currentThread() ? 1 : 0]);
   }
 
   private void holdUntilTheOtherIs(Thread.State state) {
