@@ -19,7 +19,7 @@ namespace {
 
 using google::protobuf::util::TimeUtil;
 
-absl::Time ParseTime(const std::string& option, const std::string& text) {
+absl::Time ParseTime(const std::string& option, const std::string& text, absl::Time earliest) {
   absl::Duration ago;
   double days = 0;
   if (text.ends_with('d') && absl::SimpleAtod(absl::StripSuffix(text, "d"), &days) && days >= 0) {
@@ -31,17 +31,18 @@ absl::Time ParseTime(const std::string& option, const std::string& text) {
     absl::Time time;
     if (absl::ParseTime(format, text, absl::LocalTimeZone(), &time, nullptr)) return time;
   }
-  // A time of day means the last one.
+  // A time of day means the last one, but one that is soon to come may end a range.
   for (const char* format : {"%H:%M", "%H:%M:%S"}) {
     absl::Time clock;
     if (!absl::ParseTime(format, text, &clock, nullptr)) continue;
     const absl::TimeZone zone = absl::LocalTimeZone();
     const absl::CivilDay today = absl::ToCivilDay(absl::Now(), zone);
-    const absl::Time time =
-        absl::FromCivil(absl::CivilSecond(today) + absl::ToUnixSeconds(clock), zone);
-    return time <= absl::Now()
-               ? time
-               : absl::FromCivil(absl::CivilSecond(today - 1) + absl::ToUnixSeconds(clock), zone);
+    const auto on = [&](absl::CivilDay day) {
+      return absl::FromCivil(absl::CivilSecond(day) + absl::ToUnixSeconds(clock), zone);
+    };
+    const absl::CivilDay last = on(today) <= absl::Now() ? today : today - 1;
+    const bool is_next = on(last) < earliest && on(last + 1) < absl::Now() + absl::Hours(12);
+    return on(is_next ? last + 1 : last);
   }
   throw UsageError(absl::StrCat(
       option, ": '", text,
@@ -58,8 +59,10 @@ uint32_t Invocation::Number(const std::string& option, uint32_t otherwise) const
 }
 
 v1::TimeRange Invocation::Range(const std::string& since, const std::string& until) const {
+  absl::Time last = absl::InfinitePast();
   const auto parse = [&](const std::string& option) {
-    return TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(ParseTime(option, Value(option))));
+    last = ParseTime(option, Value(option), last);
+    return TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(last));
   };
   v1::TimeRange range;
   if (Has(since)) *range.mutable_since() = parse(since);

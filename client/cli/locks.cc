@@ -73,13 +73,14 @@ std::string Heading(const v1::QueryLocksRequest& request, const v1::QueryLocksRe
       {v1::WAIT_SCOPE_REENTRY, "getting locks back after a wait"},
       {v1::WAIT_SCOPE_OTHER, "in long waits for anything but locks"},
       {v1::WAIT_SCOPE_IDLE, "waiting for work"}};
-  return absl::StrCat(Title(reply.jvm()), ": threads spent ",
-                      render::Duration(reply.total().total_ns()), " ", what.at(request.scope()),
-                      " in ", render::Span(reply.range()),
-                      reply.has_compared_range()
-                          ? ",\ncompared per second with " + render::Span(reply.compared_range())
-                          : "",
-                      "\n");
+  return absl::StrCat(
+      Title(reply.jvm()), ": threads spent ", render::Duration(reply.total().total_ns()), " ",
+      what.at(request.scope()), " in ", render::Span(reply.range()),
+      request.filter().ByteSizeLong() != 0 ? ", counting only the waits that match" : "",
+      reply.has_compared_range()
+          ? ",\ncompared per second with " + render::Span(reply.compared_range())
+          : "",
+      "\n");
 }
 
 std::vector<std::string> Notes(const v1::QueryLocksRequest& request,

@@ -32,12 +32,13 @@ std::string DaemonVersion(const Client& client, const v1::Jvm& jvm) {
 
 std::vector<render::Cell> PsRow(const v1::Jvm& jvm, const std::string& daemon_version) {
   const std::map<std::string, std::string> labels(jvm.labels().begin(), jvm.labels().end());
+  const auto if_known = [](uint32_t number) { return number != 0 ? render::Cell(number) : ""; };
   return {jvm.name(),
-          jvm.pid(),
-          jvm.host_pid() != 0 ? render::Cell(jvm.host_pid()) : "",
+          if_known(jvm.pid()),
+          if_known(jvm.host_pid()),
           jvm.id().substr(0, 8),
           StateName(jvm),
-          jvm.java_major(),
+          if_known(jvm.java_major()),
           google::protobuf::util::TimeUtil::DurationToNanoseconds(jvm.uptime()),
           jvm.agent_version().empty() ? "none" : jvm.agent_version(),
           daemon_version,

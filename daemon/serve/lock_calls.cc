@@ -215,9 +215,12 @@ absl::Status FillLocks(Jvm& jvm, const v1::QueryLocksRequest& request,
     if (other->since_ns >= range->until_ns)
       other->since_ns = std::max(other->since_ns, now.covered.until_ns);
     compared = std::move(Sum(jvm, {&*query, 1}, *other)[0]);
-    if (now.covered.until_ns == 0 || compared.covered.until_ns == 0) {
-      return absl::OutOfRangeError(
-          "one of the two ranges lies outside the JVM's life, or both lie in one bucket");
+    if (now.covered.until_ns == 0)
+      return absl::OutOfRangeError("the range lies outside the JVM's life");
+    if (compared.covered.until_ns == 0) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "the range to compare with lies outside the JVM's life of ",
+          units::Duration(jvm.now_ns() - jvm.start_ns()), ", or in the same bucket as the other"));
     }
     *reply.mutable_compared_range() = ToRange(jvm, compared.covered);
   }

@@ -52,7 +52,8 @@ Words Measure(const Jdk& jdk, const char* kind) {
 void Run() {
   PrintHeadings({"JDK", "A monitor", "Added", "A ReentrantLock", "Added"});
   for (const Jdk& jdk : Jdks())
-    PrintCells(Join(Join({absl::StrCat(jdk.major)}, Measure(jdk, "monitor")), Measure(jdk, "lock")));
+    PrintCells(
+        Join(Join({absl::StrCat(jdk.major)}, Measure(jdk, "monitor")), Measure(jdk, "lock")));
 }
 
 }  // namespace

@@ -185,7 +185,8 @@ std::vector<Case> Cases(int major) {
                                {"Monitor, handed over", 60, 512, "monitor", "-Xmixed", 10'000}});
   }
   if (major >= 21) {
-    cases.push_back({"Virtual threads, `virtual-threads=on`", 60, 512, "virtual", "-Xmixed", 10'000, "virtual-threads=on"});
+    cases.push_back({"Virtual threads, `virtual-threads=on`", 60, 512, "virtual", "-Xmixed", 10'000,
+                     "virtual-threads=on"});
   }
   return cases;
 }

@@ -69,6 +69,10 @@ TEST_F(Cli, LocksAgreeInEveryFormat) {
               HasSubstr("Idle.park"));
   EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-stack", "--until", "1h"}).out,
               Not(HasSubstr("Idle.park")));
+  const std::string soon =
+      absl::FormatTime("%H:%M", absl::Now() + absl::Minutes(10), absl::LocalTimeZone());
+  EXPECT_THAT(rig.Cli({"locks", "--by", "waiter-stack", "--since", "1h", "--until", soon}).out,
+              HasSubstr("Idle.park"));
 }
 
 TEST_F(Cli, ExitStatusTellsFailureFromWrongUsage) {
