@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <sstream>
 
 #include "absl/strings/str_cat.h"
 #include "test/e2e/abuse/victim.h"
@@ -22,29 +23,47 @@ absl::Duration CpuOf(const Process& process) {
   return absl::DurationFromTimespec(used);
 }
 
+// glibc's arenas are the program break and mappings at multiples of 64 MB. The JIT compilers leave
+// free memory in them, so with no agent at all their resident part wanders by 20 MB.
+int64_t ResidentKbOutsideArenas(const Process& process) {
+  constexpr uint64_t kArenaBytes = 64 << 20;
+  std::istringstream smaps(ReadFile(ProcFile(process, "smaps")));
+  int64_t total_kb = 0;
+  bool is_arena = false;
+  for (std::string line; std::getline(smaps, line);) {
+    if (line.starts_with("Anonymous:") && !is_arena) total_kb += std::stoll(line.substr(10));
+    if (line.find('-') > line.find(' ')) continue;
+    const uint64_t start = std::stoull(line, nullptr, 16);
+    // The Java heap and class space are aligned too, but lie far lower.
+    is_arena = line.ends_with("[heap]") || (start % kArenaBytes == 0 && start >> 46 != 0);
+  }
+  return total_kb;
+}
+
 // As the kernel and the C library count them, not as jvmtap does.
 using Levels = std::map<std::string, int64_t>;
 
 Levels LevelsOf(Process& jvm, const Process& daemon) {
   jvm.Say("measure");
-  Levels levels{{"JVM malloc KB", jvm.AwaitNumber("malloc") >> 10}};
-  for (const auto& [name, process] :
-       {std::pair<std::string, const Process*>("JVM", &jvm), {"daemon", &daemon}}) {
-    const std::string status = ReadFile(ProcFile(*process, "status"));
-    const auto field = [&](const std::string& key) {
-      return std::stoll(status.substr(status.find(key) + key.size()));
-    };
-    levels[name + " resident KB"] = field("RssAnon:") + field("RssShmem:");
-    levels[name + " descriptors"] =
-        std::ranges::distance(std::filesystem::directory_iterator(ProcFile(*process, "fd")));
-  }
-  return levels;
+  const int64_t malloc_kb = jvm.AwaitNumber("malloc") >> 10;
+  const std::string status = ReadFile(ProcFile(daemon, "status"));
+  const auto field = [&](const std::string& key) {
+    return std::stoll(status.substr(status.find(key) + key.size()));
+  };
+  const auto descriptors = [](const Process& process) {
+    return std::ranges::distance(std::filesystem::directory_iterator(ProcFile(process, "fd")));
+  };
+  return {{"JVM malloc KB", malloc_kb},
+          {"JVM other resident KB", ResidentKbOutsideArenas(jvm)},
+          {"JVM descriptors", descriptors(jvm)},
+          {"daemon resident KB", field("RssAnon:") + field("RssShmem:")},
+          {"daemon descriptors", descriptors(daemon)}};
 }
 
 // A leak raises the floor, whereas compilations and queries only make peaks.
 void ExpectFlat(const std::vector<Levels>& series) {
   const Levels allowed = {{"JVM malloc KB", 4096},
-                          {"JVM resident KB", 8192},
+                          {"JVM other resident KB", 4096},
                           {"JVM descriptors", 2},
                           {"daemon resident KB", 4096},
                           {"daemon descriptors", 2}};
