@@ -133,6 +133,7 @@ void ImportHooks::Install() {
 void ImportHooks::FindSlots(const dl_phdr_info& library, void* handle) {
   const uintptr_t base = library.dlpi_addr;
   std::array<uintptr_t, DT_JMPREL + 1> dynamic{};
+  size_t relative_bytes = 0;
   uintptr_t read_only_start = 0;
   uintptr_t read_only_end = 0;
   for (const ElfW(Phdr) & segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
@@ -145,8 +146,13 @@ void ImportHooks::FindSlots(const dl_phdr_info& library, void* handle) {
          entry->d_tag != DT_NULL; ++entry) {
       if (static_cast<size_t>(entry->d_tag) < dynamic.size())
         dynamic[entry->d_tag] = entry->d_un.d_val;
+      if (entry->d_tag == DT_RELACOUNT) relative_bytes = entry->d_un.d_val * sizeof(ElfW(Rela));
     }
   }
+  // The first relocations name no symbol, and libjvm has megabytes of them.
+  relative_bytes = std::min(relative_bytes, dynamic[DT_RELASZ]);
+  dynamic[DT_RELA] += relative_bytes;
+  dynamic[DT_RELASZ] -= relative_bytes;
   // glibc adds the base to these addresses, and musl does not.
   const auto address_of = [&](int tag) {
     return dynamic[tag] < base ? dynamic[tag] + base : dynamic[tag];

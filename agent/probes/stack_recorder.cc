@@ -89,7 +89,8 @@ uint32_t StackRecorder::Walk(JNIEnv* jni, jthread current, const RawStack* raw,
   known.id = InternStack(jni, writer, frames, truncated);
   if (known.id == 0) {
     trace_.statistics.Add(Statistic::kStacksUnknown);
-  } else if (raw != nullptr) {
+  } else if (raw != nullptr && !trace_.dictionary.nearly_full()) {
+    // A shape is larger than its stack, so the last room is kept for stacks.
     Learn(writer, *raw, all, known);
   }
   // New stacks can use up the rest long before the sender's next round.
