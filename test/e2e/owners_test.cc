@@ -254,6 +254,9 @@ TEST_P(VirtualOwners, InTheirMillionsStayWithinTheCap) {
   jvm->Await("queued");
   EXPECT_EQ(rig.Locks({}, OfClass("*ReentrantLock*")).total().in_progress(), 4096);
   jvm->Say("");
+  // Even without the agent, a million take longer than a test waits for one thing.
+  while (jvm->AwaitNumber("tenths-left") != 0) {
+  }
   jvm->Await("done");
   const v1::GetStatusResponse status = rig.Settled();
   const v1::EventAccount& events = status.events();

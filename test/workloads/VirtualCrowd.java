@@ -40,6 +40,11 @@ public final class VirtualCrowd {
     }
     Driver.pause("queued");
     lock.unlock();
-    done.await();
+    for (int tenths = 9; tenths >= 0; tenths--) {
+      while (done.getCount() > (long) count * tenths / 10) {
+        Thread.sleep(10);
+      }
+      Driver.report("tenths-left", tenths);
+    }
   }
 }

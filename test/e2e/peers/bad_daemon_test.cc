@@ -16,6 +16,13 @@ const Words kSteady = {"-Xms16m", "-Xmx16m", "-XX:+AlwaysPreTouch", "-XX:TieredS
 // Well over what the agent can buffer.
 constexpr char kOverflow[] = "300000";
 
+int64_t CountWithoutStack(const v1::QueryLocksResponse& locks) {
+  int64_t count = 0;
+  for (const v1::LockRow& row : locks.rows())
+    count += row.waiter().stack().frames().empty() ? row.count() : 0;
+  return count;
+}
+
 class BadDaemon : public EachJdk {
  protected:
   void Start(const std::string& agent_options = "") {
@@ -23,6 +30,8 @@ class BadDaemon : public EachJdk {
     jvm = rig.Java(jdk, kSteady, "waits=off," + agent_options);
     jvm->Await("ready");
     rig.Settled();
+    // The JVM's own threads may have waited at its start, some without a Java frame.
+    without_stack_before_ = CountWithoutStack(rig.Locks({v1::LOCK_KEY_WAITER_STACK}));
     resident_before_ = StatusBytes(jvm->pid(), "VmRSS");
   }
   void BeginWork(const std::string& line) {
@@ -54,9 +63,7 @@ class BadDaemon : public EachJdk {
     EXPECT_EQ(events.observed(), events.aggregated() + dropped);
     const v1::QueryLocksResponse locks = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
     // A wait loses its stack if the daemon has the metadata reset several times while it lasts.
-    int64_t without_stack = 0;
-    for (const v1::LockRow& row : locks.rows())
-      without_stack += row.waiter().stack().frames().empty() ? row.count() : 0;
+    const int64_t without_stack = CountWithoutStack(locks) - without_stack_before_;
     EXPECT_LT(without_stack, count_ / 10);
     EXPECT_EQ(CountUnder(locks, "Steady.item") + without_stack + dropped, count_)
         << events.ShortDebugString() << ", of which in rows: " << locks.total().count();
@@ -78,6 +85,7 @@ class BadDaemon : public EachJdk {
  private:
   Words script_;
   int64_t count_ = 0;
+  int64_t without_stack_before_ = 0;
   int64_t resident_before_ = 0;
 };
 INSTANTIATE_TEST_SUITE_P(, BadDaemon,

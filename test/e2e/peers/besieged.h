@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "absl/strings/str_split.h"
 #include "test/e2e/peers/mock_agent.h"
 #include "test/e2e/serving/ports.h"
 
@@ -20,7 +21,10 @@ class Besieged : public ::testing::Test {
     if (MeasuresMemory()) {
       EXPECT_LT(StatusBytes(rig.daemon().pid(), "VmHWM"), peak_bytes);
     }
-    EXPECT_LT(std::ranges::count(rig.daemon().err(), '\n'), 2500);
+    // Post-mortems, which are JSON, have a limit of their own.
+    const Words log = absl::StrSplit(rig.daemon().err(), '\n');
+    EXPECT_LT(std::ranges::count_if(log, [](const auto& line) { return !line.starts_with('{'); }),
+              2500);
     EXPECT_EQ(rig.StopDaemon(SIGTERM), 0);
   }
 
