@@ -73,7 +73,7 @@ bool IsRuntime(std::string_view path) {
 }
 
 // The kernel adds zero to the word, atomically, and wakes nobody.
-bool IsWritable(void* address) {
+bool IsWritable(void** address) {
   uint32_t unused = 0;
   return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address,
                  FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
