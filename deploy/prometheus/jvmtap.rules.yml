@@ -91,8 +91,9 @@ groups:
 
   - name: jvmtap.daemons
     rules:
+      # Scraping by the Service's annotations puts all Services in one job, and copies their labels.
       - alert: JvmtapDown
-        expr: up{job=~"jvmtap.*"} == 0
+        expr: (up{job=~"jvmtap.*"} or up{app_kubernetes_io_name=~"jvmtap.*"}) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -100,7 +101,7 @@ groups:
           next: "Read its log"
       # A node may well run no JVM.
       - alert: JvmtapNoAgent
-        expr: jvmtap_agents{job!="jvmtap-node"} == 0
+        expr: jvmtap_agents{job!="jvmtap-node", app_kubernetes_io_name!="jvmtap-node"} == 0
         for: 10m
         labels: {severity: warning}
         annotations:

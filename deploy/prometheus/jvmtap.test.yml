@@ -153,6 +153,7 @@ tests:
     input_series:
       - {series: 'up{job="jvmtap",instance="a"}', values: 0+0x6}
       - {series: 'up{job="web",instance="b"}', values: 0+0x6}
+      - {series: 'up{job="services",app_kubernetes_io_name="jvmtap",instance="c"}', values: 0+0x6}
     alert_rule_test:
       - {eval_time: 4m, alertname: JvmtapDown, exp_alerts: []}
       - eval_time: 6m
@@ -162,12 +163,17 @@ tests:
             exp_annotations:
               summary: "The daemon at a cannot be scraped"
               next: "Read its log"
+          - exp_labels: {job: services, app_kubernetes_io_name: jvmtap, instance: c, severity: warning}
+            exp_annotations:
+              summary: "The daemon at c cannot be scraped"
+              next: "Read its log"
   - name: JvmtapNoAgent
     interval: 1m
     input_series:
       - {series: 'jvmtap_agents{job="jvmtap",instance="a"}', values: 0+0x11}
       - {series: 'jvmtap_agents{job="jvmtap",instance="b"}', values: 0 0 1+0x9}
       - {series: 'jvmtap_agents{job="jvmtap-node",instance="c"}', values: 0+0x11}
+      - {series: 'jvmtap_agents{job="services",app_kubernetes_io_name="jvmtap-node"}', values: 0+0x11}
     alert_rule_test:
       - {eval_time: 9m, alertname: JvmtapNoAgent, exp_alerts: []}
       - eval_time: 11m

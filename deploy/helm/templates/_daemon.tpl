@@ -8,6 +8,24 @@
 {{ if or (eq .Values.mode "sidecar") (not .Values.workload) }}true{{ end }}
 {{- end }}
 
+{{/* The namespaces of the workload's pods as a YAML list, with "" for the release's own. */}}
+{{- define "jvmtap.namespaces" -}}
+{{- $namespaces := list }}
+{{- with .Values.workload }}
+  {{- range regexSplit "(?m)^---" (include "jvmtap.inject" (dict "manifests" . "chart" $)) -1 }}
+    {{- if contains "name: jvmtap-agent" . }}
+      {{- $namespaces = append $namespaces ((fromYaml .).metadata.namespace | default "") }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- $namespaces | default (list "") | uniq | toYaml }}
+{{- end }}
+
+{{/* Each kind has a policy of its own, so that rendering one workload never opens or shuts another. */}}
+{{- define "jvmtap.isolation" -}}
+{{ .Values.networkPolicy.podsAreIsolated | toString | eq "false" | ternary "open" "isolated" }}
+{{- end }}
+
 {{/* What jvmtap's containers share. Requests equal limits, so that a pod keeps its QoS class. */}}
 {{- define "jvmtap.container" -}}
 {{- $memory := printf "%dMi" (add 32 (div (mul 3 .values.daemon.memoryMB) 2)) -}}

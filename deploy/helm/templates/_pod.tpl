@@ -40,6 +40,7 @@
   {{- $volumes = concat $volumes (include "jvmtap.daemonVolumes" .chart | fromYamlArray) }}
   {{- $options = append $options (print "daemon-uid=" (int $values.daemon.uid)) }}
   {{- $_ := set $metadata.labels "jvmtap" (include "jvmtap.name" .chart) }}
+  {{- if $values.networkPolicy.enabled }}{{ $_ := set $metadata.labels "jvmtap-policy" (include "jvmtap.isolation" .chart) }}{{ end }}
 {{- else }}
   {{- $mounts = append $mounts (dict "name" $agentVolume "mountPath" $agentDir "readOnly" true) }}
   {{- $volumes = append $volumes (include "jvmtap.nodeVolume" . | fromYaml) }}

@@ -6,14 +6,24 @@
 {{- end }}
 {{- $low := min .Values.api.port .Values.metrics.port }}
 {{- $high := max .Values.api.port .Values.metrics.port }}
+{{- $name := include "jvmtap.name" . }}
+{{- $isolation := include "jvmtap.isolation" . }}
+{{- range $namespace := include "jvmtap.namespaces" . | fromYamlArray }}
+---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: {{ include "jvmtap.name" . }}
+  name: {{ $name }}{{ if $sidecar }}-{{ $isolation }}{{ end }}
+  {{- with $namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
 spec:
   podSelector:
     matchLabels:
-      jvmtap: {{ include "jvmtap.name" . }}
+      jvmtap: {{ $name }}
+      {{- if $sidecar }}
+      jvmtap-policy: {{ $isolation }}
+      {{- end }}
   policyTypes: [Ingress]
   ingress:
     - from: {{ toYaml $policy.from | nindent 8 }}
@@ -32,4 +42,5 @@ spec:
         {{- end }}
         {{- end }}
     {{- end }}
+{{- end }}
 {{- end }}

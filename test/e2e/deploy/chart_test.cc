@@ -58,6 +58,34 @@ TEST_F(Chart, ThePolicyNeitherCutsOffNorExposesTheApplication) {
   EXPECT_THAT(Helm("mode=sidecar", example).err, HasSubstr("set networkPolicy.podsAreIsolated"));
 }
 
+TEST_F(Chart, OneWorkloadsPolicyLeavesAnothersAlone) {
+  auto open = Render("", example);
+  auto isolated = Render("networkPolicy.podsAreIsolated=true", example);
+  const auto selects = [](const YAML::Node& policy, const YAML::Node& deployment) {
+    const YAML::Node wanted = policy["spec"]["podSelector"]["matchLabels"];
+    return std::all_of(wanted.begin(), wanted.end(), [&](const auto& label) {
+      return deployment["spec"]["template"]["metadata"]["labels"][label.first.Scalar()].Scalar() ==
+             label.second.Scalar();
+    });
+  };
+  EXPECT_NE(open["NetworkPolicy"]["metadata"]["name"].Scalar(),
+            isolated["NetworkPolicy"]["metadata"]["name"].Scalar());
+  EXPECT_TRUE(selects(open["NetworkPolicy"], open["Deployment"]));
+  EXPECT_TRUE(selects(isolated["NetworkPolicy"], isolated["Deployment"]));
+  EXPECT_FALSE(selects(open["NetworkPolicy"], isolated["Deployment"]));
+  EXPECT_FALSE(selects(isolated["NetworkPolicy"], open["Deployment"]));
+}
+
+TEST_F(Chart, PutsItsObjectsInThePodsNamespace) {
+  const std::string pod =
+      absl::StrReplaceAll(PodWith("image: a"), {{"name: shop", "name: shop, namespace: till"}});
+  auto objects = Render("metrics.serviceMonitor=true",
+                        pod + "\n---\n{kind: ConfigMap, metadata: {namespace: other}}");
+  for (const char* kind : {"Service", "ServiceMonitor", "NetworkPolicy"})
+    EXPECT_EQ(objects[kind]["metadata"]["namespace"].Scalar(), "till") << kind;
+  EXPECT_FALSE(Render("", PodWith("image: a"))["Service"]["metadata"]["namespace"]);
+}
+
 TEST_F(Chart, KeepsTheApplicationsOwnOptions) {
   const auto container = [&](const std::string& values, const std::string& fields) {
     return Render(values, PodWith(fields))["Pod"]["spec"]["containers"][0];
