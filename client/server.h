@@ -47,6 +47,8 @@ struct Server {
   // If set, this answers calls in the daemon's place, as the sum of many daemons does.
   std::function<absl::Status(const google::protobuf::Message&, google::protobuf::Message&)>
       stand_in = {};
+  // The address that was looked up to find this one.
+  std::string found_by = {};
 };
 
 // The first word of each line of a file or pipe of up to 1 MB; empty for a blank line or a comment.

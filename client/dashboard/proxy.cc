@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/dashboard/json.h"
+#include "client/fleet/servers.h"
 #include "proto/services.h"
 
 namespace jvmtap::dashboard {
@@ -82,12 +83,9 @@ void Proxy::Rediscover() {
   // Neither a list that is being rewritten nor a lookup that fails is a reason to forget daemons.
   if (!found.ok()) return;
   const auto key = [](const Server& one) { return std::pair(one.address, one.fault.ok()); };
-  const auto faults = [](const std::vector<Server>& servers) {
-    return std::ranges::count_if(servers, [](const Server& one) { return !one.fault.ok(); });
-  };
-  if (faults(*found) > faults(servers_) || std::ranges::equal(*found, servers_, {}, key, key))
-    return;
-  servers_ = *found;
+  std::vector<Server> renewed = fleet::RenewServers(servers_, *found);
+  if (std::ranges::equal(renewed, servers_, {}, key, key)) return;
+  servers_ = std::move(renewed);
   fleet_ = std::make_shared<fleet::Fleet>(servers_);
 }
 

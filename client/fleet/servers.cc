@@ -3,11 +3,13 @@
 #include <netdb.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <future>
 #include <map>
 #include <set>
+#include <span>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -108,6 +110,7 @@ absl::StatusOr<std::vector<Server>> FindServers(const std::vector<std::string>& 
   std::set<std::string> seen;
   for (const std::string& address : addresses) {
     Server server{address, credentials};
+    server.found_by = address;
     std::set<std::string> hosts;
     if (server.SocketPath().empty()) {
       const auto& lookup = lookups.at(server.Host());
@@ -131,6 +134,23 @@ absl::StatusOr<std::vector<Server>> FindServers(const std::vector<std::string>& 
       if (seen.insert(server.address).second) servers.push_back(server);
     }
     if (servers.size() > kMaxServers) return TooMany();
+  }
+  return servers;
+}
+
+std::vector<Server> RenewServers(const std::vector<Server>& known,
+                                 const std::vector<Server>& found) {
+  std::vector<Server> servers;
+  for (const Server& one : found) {
+    const size_t before = servers.size();
+    for (const Server& old : one.fault.ok() ? std::span<const Server>() : known) {
+      // Its address may have passed to another name's daemon.
+      if (old.found_by == one.found_by &&
+          (old.address == one.address ||
+           std::ranges::count(found, old.address, &Server::address) == 0))
+        servers.push_back(old);
+    }
+    if (servers.size() == before) servers.push_back(one);
   }
   return servers;
 }

@@ -19,4 +19,9 @@ absl::StatusOr<std::vector<Server>> FindServers(const std::vector<std::string>& 
                                                 const Credentials& credentials,
                                                 absl::Duration timeout);
 
+// The servers that were `found` just now; but a name whose lookup failed keeps those that were
+// `known`.
+std::vector<Server> RenewServers(const std::vector<Server>& known,
+                                 const std::vector<Server>& found);
+
 }  // namespace jvmtap::fleet

@@ -43,6 +43,20 @@ TEST_F(ServerFiles, NameWhatIsWrong) {
   EXPECT_THAT(Found(Words(fleet::kMaxServers + 1, "127.0.0.1:1")), HasSubstr("more than 4096"));
 }
 
+TEST(Servers, OfANameThatFailsAreKeptWhileOtherNamesAreFollowed) {
+  const auto of = [](const std::string& name, const std::string& address) {
+    return Server{.address = address,
+                  .fault = address == name ? absl::UnavailableError("") : absl::OkStatus(),
+                  .found_by = name};
+  };
+  Words addresses;
+  for (const Server& server : fleet::RenewServers(
+           {of("a:1", "1:1"), of("a:1", "2:1"), of("b:1", "3:1")},
+           {of("a:1", "a:1"), of("b:1", "2:1"), of("b:1", "4:1"), of("c:1", "c:1")}))
+    addresses.push_back(server.address);
+  EXPECT_EQ(addresses, (Words{"1:1", "2:1", "4:1", "c:1"}));
+}
+
 TEST_F(ServerFiles, HoldCredentials) {
   EXPECT_EQ(ReadCredentials({.token = FileWith("# ours\r\nsecret name\r\n")})->token, "secret");
   const auto error = [](const Credentials& paths) {
