@@ -8,7 +8,8 @@
 namespace jvmtap::agent {
 
 Management::Management(const VmStructs& structs)
-    : find_boot_class_(reinterpret_cast<decltype(find_boot_class_)>(
+    : survivors_(structs),
+      find_boot_class_(reinterpret_cast<decltype(find_boot_class_)>(
           structs.Symbol("JVM_FindClassFromBootLoader"))) {
   // A JVM answers to exactly one version, which fixes the slot of ExecuteDiagnosticCommand.
   constexpr struct {
@@ -23,8 +24,12 @@ Management::Management(const VmStructs& structs)
   if (execute_ == nullptr) throw std::runtime_error("the JVM's management interface is unknown");
 }
 
+bool Management::HasRoom(JNIEnv* jni, int64_t bytes) const {
+  return HeapHasRoom(jni, survivors_.UnusedBytes() + bytes);
+}
+
 std::optional<std::string> Management::Execute(JNIEnv* jni, const char* command) const {
-  if (!HeapHasRoom(jni)) return std::nullopt;
+  if (!HasRoom(jni)) return std::nullopt;
   const Local<jstring> text(jni, jni->NewStringUTF(command));
   if (Threw(jni)) return std::nullopt;
   const Local<jstring> output(jni, execute_(jni, text.get()));
@@ -35,8 +40,7 @@ std::optional<std::string> Management::Execute(JNIEnv* jni, const char* command)
 }
 
 jclass Management::BootClass(JNIEnv* jni, const char* name) const {
-  jclass type =
-      find_boot_class_ != nullptr && HeapHasRoom(jni) ? find_boot_class_(jni, name) : nullptr;
+  jclass type = find_boot_class_ != nullptr && HasRoom(jni) ? find_boot_class_(jni, name) : nullptr;
   return Threw(jni) ? nullptr : type;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/hotspot/survivors.h"
 #include "agent/hotspot/vm_structs.h"
 
 namespace jvmtap::agent {
@@ -16,6 +17,9 @@ class Management {
   // Throws std::runtime_error if the table is of an unknown version.
   explicit Management(const VmStructs& structs);
 
+  // Whether the heap is still not nearly full after so many more bytes.
+  bool HasRoom(JNIEnv* jni, int64_t bytes = 0) const;
+
   // The command's output, which passes through the Java heap; nothing if the command threw, or was
   // not run because the heap is nearly full.
   std::optional<std::string> Execute(JNIEnv* jni, const char* command) const;
@@ -24,6 +28,7 @@ class Management {
   jclass BootClass(JNIEnv* jni, const char* name) const;
 
  private:
+  Survivors survivors_;
   jclass (*find_boot_class_)(JNIEnv*, const char*);
   jstring (*execute_)(JNIEnv*, jstring) = nullptr;
 };

@@ -25,11 +25,11 @@ std::optional<HeapUse> ReadHeapUse(JNIEnv* jni) {
   return HeapUse{committed - free, committed, bytes("maxMemory")};
 }
 
-bool HeapHasRoom(JNIEnv* jni) {
+bool HeapHasRoom(JNIEnv* jni, int64_t taken_bytes) {
   std::optional<HeapUse> heap = ReadHeapUse(jni);
   if (!heap) heap = ReadHeapUse(jni);
-  return heap &&
-         heap->max_bytes - heap->used_bytes > std::max<int64_t>(heap->max_bytes / 10, 4 << 20);
+  return heap && heap->max_bytes - heap->used_bytes - taken_bytes >
+                     std::max<int64_t>(heap->max_bytes / 10, 4 << 20);
 }
 
 }  // namespace jvmtap::agent

@@ -18,7 +18,7 @@ struct HeapUse {
 std::optional<HeapUse> ReadHeapUse(JNIEnv* jni);
 
 // Allocating in a full heap would cause full collections, and could be the allocation that ends a
-// JVM with -XX:+ExitOnOutOfMemoryError.
-bool HeapHasRoom(JNIEnv* jni);
+// JVM with -XX:+ExitOnOutOfMemoryError. `taken_bytes` of what is free do not count.
+bool HeapHasRoom(JNIEnv* jni, int64_t taken_bytes = 0);
 
 }  // namespace jvmtap::agent

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/jvm/heap.h"
 #include "agent/trace/clock.h"
 #include "jvmtap/wire/v1/fields.h"
 
@@ -12,7 +11,7 @@ namespace {
 // With the other probes' reports, that stays under 10 KB.
 constexpr int64_t kSummaryBytesPerSecond = 8000;
 // The long reports run to a few megabytes, in one piece.
-constexpr int64_t kLongReportRoomBytes = 16 << 20;
+constexpr int64_t kLongReportRoomBytes = 12 << 20;
 constexpr char kEnableTracking[] = "start the JVM with -XX:NativeMemoryTracking=";
 
 }  // namespace
@@ -20,8 +19,7 @@ constexpr char kEnableTracking[] = "start the JVM with -XX:NativeMemoryTracking=
 NativeMemoryProbe::Output NativeMemoryProbe::Run(JNIEnv* jni, const std::string& command,
                                                  int64_t room_bytes) const {
   if (management_.get() == nullptr) return {"", management_.why_not};
-  const std::optional<HeapUse> heap = room_bytes != 0 ? ReadHeapUse(jni) : std::nullopt;
-  if (!HeapHasRoom(jni) || (heap && heap->max_bytes - heap->used_bytes < room_bytes))
+  if (!management_.get()->HasRoom(jni, room_bytes))
     return {"", "the Java heap is nearly full, and a reading would allocate in it"};
   std::optional<std::string> text = management_.get()->Execute(jni, command.c_str());
   return text ? Output{*std::move(text), ""} : Output{"", "the JVM refused " + command};

@@ -55,6 +55,11 @@ void PoolsProbe::Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame) {
   if (const Management* management = management_.get()) {
     AddBufferPools(jni, frame);
     if (with_reports) {
+      mailbox_.SetShortfall(fields::Feature::FEATURE_RUNTIME_REPORTS,
+                            management->HasRoom(jni)
+                                ? ""
+                                : "the sizes of metaspace and the code cache are not renewed while "
+                                  "the Java heap is nearly full");
       const auto report = [&](const char* command) {
         if (const std::optional<std::string> text = management->Execute(jni, command))
           frame.AddReport(command, *text);
@@ -63,6 +68,12 @@ void PoolsProbe::Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame) {
       if (java_major_ != 8) report("Compiler.codecache");
     }
   }
+}
+
+jclass PoolsProbe::Kept(JNIEnv* jni, const char* name, jweak& type) const {
+  if (jclass found = type == nullptr ? management_.get()->BootClass(jni, name) : nullptr)
+    type = NewWeak(jni, found);
+  return static_cast<jclass>(type);
 }
 
 void PoolsProbe::AddBufferPools(JNIEnv* jni, FrameBuilder& frame) {
@@ -75,13 +86,14 @@ void PoolsProbe::AddBufferPools(JNIEnv* jni, FrameBuilder& frame) {
         (status & JVMTI_CLASS_STATUS_INITIALIZED) == 0 ? 0 : StaticNumber(jvmti_, jni, type, names);
     if (value) frame.AddFigure(fields::AgentFrame::gauges, "buffers." + pool + "." + what, *value);
   };
-  jclass direct = management_.get()->BootClass(jni, "java/nio/Bits");
+  jclass direct = Kept(jni, "java/nio/Bits", direct_);
   add("direct", direct, "count", {"COUNT", "count"});
   add("direct", direct, "used_bytes", {"RESERVED_MEMORY", "reservedMemory"});
   add("direct", direct, "capacity_bytes", {"TOTAL_CAPACITY", "totalCapacity"});
-  jclass mapped = management_.get()->BootClass(
-      jni, java_major_ < 14 ? "sun/nio/ch/FileChannelImpl$Unmapper"
-                            : "sun/nio/ch/FileChannelImpl$DefaultUnmapper");
+  jclass mapped = Kept(jni,
+                       java_major_ < 14 ? "sun/nio/ch/FileChannelImpl$Unmapper"
+                                        : "sun/nio/ch/FileChannelImpl$DefaultUnmapper",
+                       mapped_);
   add("mapped", mapped, "count", {"count"});
   add("mapped", mapped, "used_bytes", {"totalSize"});
   add("mapped", mapped, "capacity_bytes", {"totalCapacity"});

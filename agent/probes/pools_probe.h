@@ -24,6 +24,8 @@ class PoolsProbe {
 
  private:
   void AddBufferPools(JNIEnv* jni, FrameBuilder& frame);
+  // Null until it has been loaded, which a nearly full heap prevents.
+  jclass Kept(JNIEnv* jni, const char* name, jweak& type) const;
 
   jvmtiEnv* jvmti_;
   const Internal<Management>& management_;
@@ -31,6 +33,9 @@ class PoolsProbe {
   Mailbox& mailbox_;
   int64_t due_ns_ = 0;
   int64_t reports_due_ns_ = 0;
+  // The classes that count the buffers. The JDK's own are never unloaded.
+  jweak direct_ = nullptr;
+  jweak mapped_ = nullptr;
 };
 
 }  // namespace jvmtap::agent

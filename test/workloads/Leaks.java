@@ -3,6 +3,7 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -110,6 +111,9 @@ public final class Leaks {
       case "crowd":
         crowdHeap(megabytes);
         break;
+      case "stuff":
+        stuffHeap(megabytes);
+        break;
       case "used":
         Driver.report(
             "used", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
@@ -151,6 +155,23 @@ public final class Leaks {
     for (Runtime jvm = Runtime.getRuntime();
         jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > kilobytes * 1024L;) {
       keep(new byte[4 << 10]);
+    }
+  }
+
+  /** The same by the pools' own figures, where the survivor spaces take no new objects. */
+  private static void stuffHeap(int kilobytes) {
+    List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans();
+    pools.removeIf(pool -> !pool.getName().matches(".*(Eden|Old).*"));
+    for (long free = Long.MAX_VALUE; free > kilobytes * 1024L;) {
+      keep(new byte[16 << 10]);
+      free = 0;
+      for (MemoryPoolMXBean pool : pools) {
+        free += pool.getUsage().getMax() - pool.getUsage().getUsed();
+      }
+      // Survivors must find room in the others too.
+      if (free < 8 << 20 && KEPT.size() % 64 == 0) {
+        System.gc();
+      }
     }
   }
 

@@ -201,5 +201,18 @@ TEST_P(FullHeap, IsLeftAlone) {
   }
 }
 
+TEST_P(FullHeap, IsKnownDespiteEmptySurvivorSpacesAndItsBuffersAreStillCounted) {
+  const auto jvm = StartLeaks(rig, jdk,
+                              {kTracking, "-XX:+UseParallelGC", "-XX:-UseAdaptiveSizePolicy",
+                               "-Xms64m", "-Xmx64m", "-Xmn32m", "-XX:SurvivorRatio=2"});
+  const int64_t before = RowOf(FreshResident(rig), v1::MEMORY_USE_DIRECT_BUFFERS).value_or(0);
+  Tell(*jvm, "stuff 2000");
+  Tell(*jvm, "direct 30");
+  Eventually("the stale summary", [&] { return !MemoryOf(rig).stale().empty(); });
+  EXPECT_NEAR(RowOf(FreshResident(rig), v1::MEMORY_USE_DIRECT_BUFFERS).value_or(0) - before,
+              30 * kMegabyte, kMegabyte);
+  AwaitPrinted(rig, {"memory"}, "metaspace and the code cache are not renewed");
+}
+
 }  // namespace
 }  // namespace jvmtap::rig
