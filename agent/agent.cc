@@ -222,8 +222,9 @@ AttachResult Attempt(Step step) {
 }
 
 AttachResult StartAgent(jvmtiEnv* jvmti, JNIEnv* jni, jthread current, bool is_attach) {
-  const Identity identity =
+  Identity identity =
       Identify(jvmti, loaded->options, is_attach ? ProcessStartNs() : loaded->time_ns);
+  identity.attached = is_attach;
   agent = new Agent(loaded->vm, jvmti, jni, current, loaded->options, identity);
   agent.load()->Start(jni, loaded->options, identity.java_major, is_attach);
   started = true;

@@ -191,6 +191,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   if (flags.api_socket.empty()) flags.api_socket = flags.dir + kApiSocketName;
   if (flags.history.data_dir.empty())
     flags.history.data_dir = std::filesystem::path(flags.api_socket).replace_filename("data");
+  flags.history.max_memory_bytes = flags.max_memory_bytes;
+  flags.history.mask_secrets = !flags.show_secrets;
   return flags;
 }
 

@@ -39,6 +39,13 @@ cc_proto(
     "units",
 ]]
 
+cc_library(
+    name = "pause_sizes",
+    hdrs = ["pause_sizes.h"],
+    visibility = ["//daemon:__subpackages__"],
+    deps = [":api"],
+)
+
 cc_proto(
     name = "store",
     srcs = ["jvmtap/store/v1/store.proto"],

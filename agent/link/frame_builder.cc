@@ -43,6 +43,7 @@ void FrameBuilder::AddHello(const Identity& identity) {
   hello.add_bytes(field::vm_version, identity.vm_version);
   hello.add_uint32(field::java_major, identity.java_major);
   hello.add_uint64(field::pid_namespace, identity.pid_namespace);
+  hello.add_bool(field::attached, identity.attached);
   hello.add_fixed64(field::start_monotonic_ns, identity.start_ns);
 }
 

@@ -24,6 +24,7 @@ struct Identity {
   int java_major = 0;
   int64_t start_ns = 0;
   uint64_t pid_namespace = 0;
+  bool attached = false;
 };
 
 // A thread and what it is doing. The ids are the Dictionary's.

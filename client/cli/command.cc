@@ -141,6 +141,12 @@ Option LabelOption() {
           true};
 }
 
+std::string StallsText(const v1::Durations& stalls) {
+  return absl::StrCat("ALLOCATION STALLS: ", render::Count(stalls.count()), " (threads waited ",
+                      render::Duration(stalls.total_ns()), " for memory, at most ",
+                      render::Duration(stalls.max_ns()), " at a time)");
+}
+
 std::string GapNote(int64_t gaps) {
   return absl::StrCat("the record of pauses has ", gaps, gaps == 1 ? " gap" : " gaps",
                       ", from when no daemon took it or logging was disabled");

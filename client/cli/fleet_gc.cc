@@ -33,6 +33,7 @@ absl::Status RunFleetGc(const Invocation& invocation) {
       request, [&](const v1::GetGcResponse& reply, v1::FleetMember& member) {
         for (const std::string& note : MissingNotes(reply.missing())) member.add_notes(note);
         if (reply.log_gaps() > 0) member.add_notes(GapNote(reply.log_gaps()));
+        if (reply.has_allocation_stalls()) member.add_notes(StallsText(reply.allocation_stalls()));
         if (!reply.has_range()) return;
         run_time_ns += static_cast<double>(render::LengthNs(reply.range()));
         all.Merge(TallyOfPauses(reply.total()));

@@ -59,7 +59,7 @@ std::string EvacuationText(const v1::Evacuation& evacuation) {
                             worker.termination_attempts()});
   }
   if (workers.rows.empty()) return text;
-  return absl::StrCat(text, "\n", render::ToText(workers), "The busiest worker worked ",
+  return absl::StrCat(text, "\n", render::ToText(workers), "The busiest worker of a pause worked ",
                       render::Percent(evacuation.worker_imbalance()), " longer than the mean.\n");
 }
 
@@ -101,6 +101,8 @@ std::string Summary(const v1::GetGcResponse& reply) {
   if (reply.has_promoted_bytes_per_second())
     absl::StrAppend(&text, "  promotion: ", Bytes(std::llround(reply.promoted_bytes_per_second())),
                     "/s\n");
+  if (reply.has_allocation_stalls())
+    absl::StrAppend(&text, "  ", StallsText(reply.allocation_stalls()), "\n");
   render::Table groups{render::DurationColumns(), {}};
   groups.columns.insert(groups.columns.end(), {{"kind"}, {"cause"}});
   for (const v1::GcPauseGroup& group : reply.groups()) {

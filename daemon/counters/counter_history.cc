@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "daemon/counters/secrets.h"
+
 namespace jvmtap::daemon {
 namespace {
 
@@ -24,6 +26,11 @@ void CounterHistory::SetPerfData(absl::StatusOr<std::vector<PerfCounter>> counte
 
 bool CounterHistory::RefreshPerfData(std::string_view region) {
   return perf_data_.ok() && !region_.empty() && RefreshNumbers(region, region_, *perf_data_);
+}
+
+void CounterHistory::HideSecrets() {
+  if (perf_data_.ok()) MaskSecrets(*perf_data_);
+  ForgetLayout();
 }
 
 void CounterHistory::SetOwn(const std::string& name, std::optional<int64_t> value,

@@ -58,6 +58,8 @@ class CounterHistory final : public Timeline<CounterReading> {
   // Takes in a region that differs from the last one only in its numbers, as most do. Any other
   // must go to SetPerfData.
   bool RefreshPerfData(std::string_view region);
+  // In the perf data that it has now.
+  void HideSecrets();
   // One of jvmtap's own, by its name after "jvmtap.", whose ending gives its unit. With no value
   // it ceases to exist.
   void SetOwn(const std::string& name, std::optional<int64_t> value,

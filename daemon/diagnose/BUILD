@@ -9,6 +9,7 @@ folder_library(
     deps = [
         "//daemon/calls",
         "//proto:api",
+        "//proto:pause_sizes",
         "//proto:units",
         "@system//:absl",
         "@system//:re2",

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/diagnose/examination.h"
+#include "proto/pause_sizes.h"
 #include "proto/units.h"
 
 namespace jvmtap::daemon {
@@ -40,7 +41,7 @@ std::string SignOfFullHeap(const Examination& jvm, const v1::TimeRange& last_sec
   std::vector<double> left;
   bool was_futile = false;
   for (const v1::GcPause& pause : jvm.gc->pauses()) {
-    if (!pause.has_heap_after_bytes() || pause.start_time() < last_seconds.since()) continue;
+    if (!TellsSurvivors(pause) || pause.start_time() < last_seconds.since()) continue;
     left.insert(left.begin(), static_cast<double>(pause.heap_after_bytes()));
     was_futile =
         was_futile || (pause.kind() == "Full" && pause.heap_after_bytes() > *most / 10 * 8);
@@ -84,8 +85,9 @@ v1::Ending EndingOf(const Examination& jvm) {
                     "it probably ended on an OutOfMemoryError: " + sign);
   return exited ? conclude(v1::ENDING_KIND_EXIT, false, "it exited in order")
                 : conclude(v1::ENDING_KIND_VANISHED, false,
-                           "it vanished without notice, as after SIGKILL or a crash; no memory "
-                           "limit was near");
+                           absl::StrCat(
+                               "it vanished without notice, as after SIGKILL or a crash",
+                               jvm.memory.ok() && jvm.gc.ok() ? "; no memory limit was near" : ""));
 }
 
 }  // namespace jvmtap::daemon

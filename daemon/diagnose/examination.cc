@@ -86,6 +86,18 @@ void Examination::NotChecked(const std::string& what, absl::string_view why) {
   feature.set_unavailable(std::string(why));
 }
 
+bool Examination::Covers(const std::string& what, const v1::TimeRange& covered) {
+  if (!covered.has_since()) {
+    NotChecked(what, "they were not being recorded then");
+  } else if (covered.since() - reply.range().since() > TimeUtil::SecondsToDuration(2)) {
+    NotChecked(
+        absl::StrCat(what, " before ",
+                     TimeUtil::ToString(TimeUtil::SecondsToTimestamp(covered.since().seconds()))),
+        "they were not being recorded then");
+  }
+  return covered.has_since();
+}
+
 double ShareOf(double ns, const v1::TimeRange& range) {
   return ns / std::max(1e9, static_cast<double>(
                                 TimeUtil::DurationToNanoseconds(range.until() - range.since())));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "daemon/diagnose/examination.h"
 #include "proto/units.h"
 
@@ -151,17 +152,36 @@ void CheckWorkers(Examination& jvm, const v1::GetGcResponse& gc) {
                        " of their time in termination"));
 }
 
+void CheckStalls(Examination& jvm, const v1::GetGcResponse& gc) {
+  const v1::Durations& stalls = gc.allocation_stalls();
+  const double threads = ShareOf(static_cast<double>(stalls.total_ns()), gc.range());
+  if (threads < 0.1 || stalls.total_ns() < 1'000'000'000) return;
+  jvm.Add(v1::FINDING_KIND_ALLOCATION_STALLS, 0.9 * threads / (threads + 0.5),
+          "threads wait for the collector to free memory",
+          absl::StrFormat("%s of waiting: %.1f threads on average",
+                          units::Duration(stalls.total_ns()), threads),
+          "the collector cannot keep up: raise -Xmx or -XX:ConcGCThreads, or allocate less", "gc")
+      .add_evidence(absl::StrCat(units::Count(stalls.count()), " allocation stalls, the longest ",
+                                 units::Duration(stalls.max_ns())));
+}
+
 }  // namespace
 
 void CheckCollector(Examination& jvm) {
   if (!jvm.gc.ok()) return jvm.NotChecked("the collector", jvm.gc.status().message());
   const v1::GetGcResponse& gc = *jvm.gc;
+  if (!jvm.Covers("pauses and safepoints", gc.range())) return;
+  if (gc.log_gaps() > 0)
+    jvm.NotChecked("some pauses",
+                   absl::StrCat("gaps in their record since the JVM started: ", gc.log_gaps()));
+  if (!gc.missing().empty())
+    jvm.NotChecked("what only the collector's log tells", gc.missing(0).unavailable());
   CheckOverhead(jvm, gc);
   CheckPromotion(jvm, gc);
-  if (gc.collector() == "ZGC" || gc.collector() == "Shenandoah")
-    jvm.NotChecked("allocation stalls", "only the collector's pauses are measured");
+  CheckStalls(jvm, gc);
+  if (gc.collector() == "Shenandoah")
+    jvm.NotChecked("Shenandoah's pacing of allocation", "only its pauses are measured");
   if (gc.collector() != "G1") return;
-  if (!gc.missing().empty()) jvm.NotChecked("evacuation failures", gc.missing(0).unavailable());
   CheckEvacuation(jvm, gc);
   CheckHumongous(jvm, gc);
   CheckWorkers(jvm, gc);

@@ -176,7 +176,15 @@ void CheckLocks(Examination& jvm) {
     if (feature.name() != "virtual_thread_parks" || jvm.reply.jvm().java_major() >= 21)
       jvm.NotChecked(feature.name(), feature.unavailable());
   }
-  if (!locks->has_range()) return;
+  if (!jvm.Covers("locks and pools", locks->range())) return;
+  const v1::EventAccount& events = locks->events();
+  if (const int64_t lost =
+          events.dropped_no_buffer() + events.dropped_no_slot() + events.dropped_in_transit();
+      lost > 0) {
+    jvm.NotChecked("some waits",
+                   absl::StrCat(units::Count(lost), " of ", units::Count(events.observed()),
+                                " have been dropped since the JVM started"));
+  }
   jvm.reply.mutable_vitals()->set_lock_waiters(
       ShareOf(static_cast<double>(locks->total().total_ns()), locks->range()));
   if (!locks->rows().empty() && Matters(locks->rows(0).total_ns(), locks->range())) {

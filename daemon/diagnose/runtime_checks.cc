@@ -56,6 +56,8 @@ void CheckSafepoints(Examination& jvm) {
 }
 
 void CheckThrottling(Examination& jvm) {
+  if (!jvm.Number("jvmtap.process.user_cpu_ns"))
+    return jvm.NotChecked("CPU throttling", "it needs the agent");
   const std::optional<int64_t> quota_ns = jvm.Number("jvmtap.cgroup.cpu.quota_ns");
   const std::optional<int64_t> period_ns = jvm.Number("jvmtap.cgroup.cpu.period_ns");
   if (!quota_ns || !period_ns || *period_ns <= 0) return;

@@ -145,6 +145,8 @@ bool Discovery::Refresh(pid_t pid, Watched& watched, bool shares_file) {
   if (jvm.has_agent()) return runs;
   const std::string region = watched.file.ok() ? (*watched.file)->Read() : "";
   const absl::MutexLock lock(&jvm.mutex);
+  // An agent has taken over, which the next scan finds.
+  if (!jvm.connected()) return false;
   jvm.Heard(clock_(), absl::GetCurrentTimeNanos());
   // That its counters cannot be read does not mean that the JVM is down.
   if (shares_file) {

@@ -29,6 +29,8 @@ void EvacuationSum::AddFigures(const v1::Evacuation& other) {
     sum.set_humongous_regions_allocated(sum.humongous_regions_allocated() +
                                         other.humongous_regions_allocated());
   }
+  sum.set_busiest_worker_ns(sum.busiest_worker_ns() + other.busiest_worker_ns());
+  sum.set_mean_worker_ns(sum.mean_worker_ns() + other.mean_worker_ns());
   for (int i = 0; i < other.workers_size(); ++i)
     AddFields(other.workers(i),
               i < sum.workers_size() ? *sum.mutable_workers(i) : *sum.add_workers());
@@ -36,6 +38,17 @@ void EvacuationSum::AddFigures(const v1::Evacuation& other) {
 
 void EvacuationSum::Add(const v1::Evacuation& evacuation, const Cohorts& expected) {
   AddFigures(evacuation);
+  // Pause by pause, since G1 varies the number of workers, and which of them is the busiest.
+  int64_t busiest_ns = 0;
+  int64_t all_ns = 0;
+  for (const v1::GcWorker& worker : evacuation.workers()) {
+    const int64_t busy_ns = worker.root_scan_ns() + worker.remembered_set_ns() + worker.copy_ns();
+    busiest_ns = std::max(busiest_ns, busy_ns);
+    all_ns += busy_ns;
+  }
+  figures_.set_busiest_worker_ns(figures_.busiest_worker_ns() + busiest_ns);
+  figures_.set_mean_worker_ns(figures_.mean_worker_ns() +
+                              all_ns / std::max(1, evacuation.workers_size()));
   tables_ += evacuation.has_tenuring_threshold() ? 1 : 0;
   for (const auto& [age, bytes] : expected) ages_[age].expected_bytes += bytes;
   for (const v1::Age& age : evacuation.ages()) {
@@ -82,15 +95,11 @@ v1::Evacuation EvacuationSum::Describe() const {
       row.set_survival(static_cast<double>(sum.survived_bytes) /
                        static_cast<double>(sum.expected_bytes));
   }
-  double all_ns = 0;
-  double most_ns = 0;
-  for (const v1::GcWorker& worker : out.workers()) {
-    const auto busy_ns =
-        static_cast<double>(worker.root_scan_ns() + worker.remembered_set_ns() + worker.copy_ns());
-    all_ns += busy_ns;
-    most_ns = std::max(most_ns, busy_ns);
+  if (out.mean_worker_ns() > 0) {
+    out.set_worker_imbalance(static_cast<double>(out.busiest_worker_ns()) /
+                                 static_cast<double>(out.mean_worker_ns()) -
+                             1);
   }
-  if (all_ns > 0) out.set_worker_imbalance(most_ns * out.workers_size() / all_ns - 1);
   return out;
 }
 

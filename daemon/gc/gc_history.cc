@@ -30,6 +30,7 @@ v1::GcPause DatedPause(const std::string& encoded, int64_t wall_end_ns) {
 void GcSums::Absorb(GcSums&& other) {
   if (other.last_end_ns() < last_end_ns()) std::swap(*this, other);
   for (const auto& [name, tally] : other.groups) groups[name].Merge(tally);
+  stalls.Merge(other.stalls);
   evacuation.Absorb(other.evacuation);
   allocated_bytes += other.allocated_bytes;
   allocating_ns += other.allocating_ns;
@@ -51,6 +52,7 @@ Row GcHistory::Encode(const GcSums& sums) {
     group.set_cause(name.second);
     AppendTally(tally, *stored.mutable_tallies());
   }
+  if (sums.stalls.count() > 0) AppendTally(sums.stalls, *stored.mutable_stalls());
   sums.evacuation.Encode(stored);
   stored.set_allocated_bytes(sums.allocated_bytes);
   stored.set_allocating_ns(sums.allocating_ns);
@@ -60,10 +62,11 @@ Row GcHistory::Encode(const GcSums& sums) {
 
 GcSums GcHistory::Decode(const Row& row) const {
   auto stored = ParseStored<store::v1::Collections>(row.data);
-  GcSums sums{{}, {}, stored.allocated_bytes(), stored.allocating_ns(), {}};
+  GcSums sums{{}, {}, {}, stored.allocated_bytes(), stored.allocating_ns(), {}};
   TallyReader tallies(stored.tallies());
   for (const v1::GcPauseGroup& group : stored.groups())
     sums.groups[{group.kind(), group.cause()}] = tallies.Next();
+  if (stored.has_stalls()) sums.stalls = TallyReader(stored.stalls()).Next();
   sums.evacuation.Decode(stored);
   std::ranges::move(*stored.mutable_pauses(), std::back_inserter(sums.pauses));
   return sums;
@@ -170,6 +173,7 @@ Interval GcHistory::Describe(Interval range, v1::GetGcResponse& reply) const {
               return a.durations().total_ns() > b.durations().total_ns();
             });
   *reply.mutable_total() = ToDurations(total);
+  if (all.stalls.count() > 0) *reply.mutable_allocation_stalls() = ToDurations(all.stalls);
   *reply.mutable_evacuation() = all.evacuation.Describe();
   const Interval covered = Passed(buckets);
   if (all.allocating_ns > 0)

@@ -24,6 +24,7 @@ struct GcSums {
   int64_t last_end_ns() const { return pauses.empty() ? 0 : pauses.back().end_ns(); }
 
   std::map<KindAndCause, Tally> groups;
+  Tally stalls;
   EvacuationSum evacuation;
   int64_t allocated_bytes = 0;
   int64_t allocating_ns = 0;
@@ -46,6 +47,8 @@ class GcHistory final : public Timeline<GcSums> {
   void AddPause(int64_t end_ns, v1::GcPause pause, bool ages_lag = false);
   // What a concurrent cycle did to the heap, which is shown on its latest pause.
   void AddCycle(int64_t id, Interval time, int64_t before_bytes, int64_t after_bytes);
+  // A thread had to wait for a concurrent collector to free memory.
+  void AddStall(int64_t end_ns, int64_t duration_ns) { At(end_ns).stalls.Add(duration_ns); }
   // Some collections were missed, so nothing can be derived from the last one.
   void AddGap();
 

@@ -37,7 +37,8 @@ void NamePause(const std::string& description, v1::GcPause& pause, v1::Evacuatio
   std::vector<std::string> remarks;
   for (std::string remark; RE2::Consume(&rest, kRemark, &remark);) {
     if (remark.starts_with("Evacuation Failure")) {
-      evacuation.set_failures(1);
+      // An object that native code has pinned stays where it is however much room there is.
+      if (remark != "Evacuation Failure: Pinned") evacuation.set_failures(1);
     } else {
       remarks.push_back(remark);
     }
@@ -115,13 +116,18 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
                     GcHistory& history) {
   static const RE2 kId(R"(^GC\((\d{1,15})\) )");
   static const RE2 kNotOfOneCollection(
-      R"(^(Allocation Stall|Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory))");
+      R"(^(Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory))");
+  static const RE2 kStall(R"(Allocation Stall \(.*\) (\d+[.,]\d+)ms)", RE2::Latin1);
   static const RE2 kPhase(R"(^ +([A-Za-z ]+?)(?: \(ms\))?:? +Min:)");
   re2::StringPiece rest(text);
   if (tags == "gc,summary") {
     std::optional<PauseSummary> summary = ReadPauseSummary(time_ns, rest);
     if (!summary) return false;
     queue_.AddSummary(*std::move(summary), history);
+    return true;
+  }
+  if (std::string milliseconds; RE2::FullMatch(text, kStall, &milliseconds)) {
+    history.AddStall(time_ns, MillisecondsToNs(milliseconds));
     return true;
   }
   int64_t id = 0;

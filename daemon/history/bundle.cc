@@ -114,11 +114,14 @@ absl::StatusOr<std::string> MakeBundle(const StoredJvm& stored, Interval range, 
       AddSubject(*jvm.subjects()[i], *stored.tables()[i], seconds, room, bundle);
     if (bundle.ByteSizeLong() > max_bytes) throw TooLarge();
   } catch (const TooLarge&) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the bundle would be over ", max_bytes >> 20, " MB: choose a shorter range"));
+    return absl::ResourceExhaustedError(absl::StrCat("the bundle would be over ", max_bytes >> 20,
+                                                     " MB: choose a shorter range with --since"));
   }
-  return absl::StrCat(kBundleHeading, kHistoryFormat, "\n",
-                      Compress(std::exchange(bundle, {}).SerializeAsString()));
+  // Step by step, so that there are never more than two copies.
+  std::string bytes = std::exchange(bundle, {}).SerializeAsString();
+  bytes = Compress(bytes);
+  bytes.insert(0, absl::StrCat(kBundleHeading, kHistoryFormat, "\n"));
+  return bytes;
 }
 
 absl::Status OpenBundle(const std::string& path, uint32_t number, Registry& registry) {

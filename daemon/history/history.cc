@@ -44,10 +44,12 @@ absl::Status ExportBundle(History& history, const Registry& registry,
 
 }  // namespace
 
-History::History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk)
+History::History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk,
+                 size_t max_bundle_bytes)
     : registry_(registry),
       database_(std::move(database)),
       no_disk_(std::move(no_disk)),
+      max_bundle_bytes_(max_bundle_bytes),
       fault_(no_disk_) {}
 
 History::~History() = default;
@@ -65,7 +67,9 @@ absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& opt
     spdlog::error("{}", no_disk);
     database = Database::InMemory(kMemoryOnlyBytes);
   }
-  std::unique_ptr<History> history(new History(registry, *std::move(database), no_disk));
+  std::unique_ptr<History> history(
+      new History(registry, *std::move(database), no_disk,
+                  options.max_memory_bytes != 0 ? options.max_memory_bytes / 4 : kMaxBundleBytes));
   registry.SetSaver([self = history.get()](const Jvm& jvm) { return self->SaveNow(jvm); });
   calls.AddStreaming<v1::ExportBundleRequest>(
       std::bind_front(ExportBundle, std::ref(*history), std::cref(registry)));
@@ -75,6 +79,10 @@ absl::StatusOr<std::unique_ptr<History>> History::Open(const HistoryOptions& opt
   }
   for (uint32_t number = 0; const std::string& path : options.bundles) {
     if (absl::Status status = OpenBundle(path, ++number, registry); !status.ok()) return status;
+  }
+  for (const std::shared_ptr<Jvm>& jvm : registry.List()) {
+    const absl::MutexLock lock(&jvm->mutex);
+    if (options.mask_secrets) jvm->counters.HideSecrets();
   }
   return history;
 }
@@ -101,7 +109,16 @@ void History::RestoreAll() {
 
 StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
   std::unique_ptr<StoredJvm>& stored = stored_[jvm.get()];
-  if (stored == nullptr) stored = std::make_unique<StoredJvm>(database_, ++last_key_, jvm);
+  if (stored != nullptr) return *stored;
+  const auto before = stored_.find(jvm->predecessor.get());
+  if (before == stored_.end()) {
+    stored = std::make_unique<StoredJvm>(database_, ++last_key_, jvm);
+  } else {
+    stored = std::make_unique<StoredJvm>(database_, before->second->key(), jvm,
+                                         before->second->tables()[0]->kept_since());
+    stored_.erase(before);
+  }
+  jvm->predecessor = nullptr;
   return *stored;
 }
 
@@ -220,7 +237,7 @@ absl::StatusOr<std::string> History::Bundle(const std::shared_ptr<Jvm>& jvm, Int
   if (jvm->bundle_number != 0)
     return absl::FailedPreconditionError("this JVM is from a bundle: copy that file instead");
   try {
-    return MakeBundle(StoredFor(jvm), range, max_bytes);
+    return MakeBundle(StoredFor(jvm), range, std::min(max_bytes, max_bundle_bytes_));
   } catch (const ArchiveError& error) {
     return absl::DataLossError(absl::StrCat("the history cannot be read: ", error.what()));
   }

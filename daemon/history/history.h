@@ -25,6 +25,10 @@ struct HistoryOptions {
   int64_t max_disk_bytes = 256 << 20;
   // Files whose JVMs are served beside the others.
   std::vector<std::string> bundles = {};
+  // The daemon's own limit, or 0. A bundle is made in memory, and may take a quarter of that.
+  int64_t max_memory_bytes = 0;
+  // Whether to mask the secrets that an earlier daemon may have saved.
+  bool mask_secrets = true;
 };
 
 class History {
@@ -44,7 +48,8 @@ class History {
                                      size_t max_bytes);
 
  private:
-  History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk);
+  History(Registry& registry, std::shared_ptr<Database> database, std::string no_disk,
+          size_t max_bundle_bytes);
 
   void RestoreAll() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   StoredJvm& StoredFor(const std::shared_ptr<Jvm>& jvm) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -60,6 +65,7 @@ class History {
   const std::shared_ptr<Database> database_;
   // Why the database is in memory, unless that was asked for.
   const std::string no_disk_;
+  const size_t max_bundle_bytes_;
   int64_t clock_base_ = 0;
 
   absl::Mutex mutex_;

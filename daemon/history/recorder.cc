@@ -40,20 +40,22 @@ Recorder::~Recorder() {
 void Recorder::Step(bool is_last) {
   // Chosen before the save, so that an end has been saved by the time that it is reported.
   std::vector<std::pair<std::shared_ptr<Jvm>, bool>> due;
+  std::map<std::string, bool> gone;
   for (const std::shared_ptr<Jvm>& jvm : registry_.List()) {
     const absl::MutexLock lock(&jvm->mutex);
     const bool runs = jvm->connected();
-    if (jvm->has_agent() && !jvm->is_restored() && (!runs || is_last)) due.emplace_back(jvm, runs);
+    if (!jvm->has_agent() || jvm->is_restored() || (runs && !is_last)) continue;
+    const auto before = gone_.find(jvm->identity().id());
+    // An agent whose connection has broken is back by the next step.
+    const bool is_due = gone[jvm->identity().id()] = is_last || before != gone_.end();
+    if (is_due && (runs || before == gone_.end() || !before->second)) due.emplace_back(jvm, runs);
   }
+  gone_ = std::move(gone);
   history_.Tick();
-  std::set<std::string> reported;
   for (const auto& [jvm, runs] : due) {
-    reported.insert(jvm->identity().id());
-    if (!runs && reported_.contains(jvm->identity().id())) continue;
     LogPostMortem(*jvm, runs ? "daemon stopping" : "jvm ended",
                   export_dir_.empty() ? "" : WriteBundle(jvm));
   }
-  reported_ = std::move(reported);
 }
 
 void Recorder::LogPostMortem(const Jvm& jvm, const char* occasion,

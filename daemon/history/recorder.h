@@ -2,8 +2,8 @@
 // agent that ends, since a pod's disk dies with the pod.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <thread>
 
@@ -30,8 +30,8 @@ class Recorder {
   const Registry& registry_;
   const Calls& calls_;
   const std::string export_dir_;
-  // Those whose end has been reported.
-  std::set<std::string> reported_;
+  // Those that were not connected at the last step, and whether their end has been reported.
+  std::map<std::string, bool> gone_;
   absl::Notification stopping_;
   std::thread thread_;
 };

@@ -16,6 +16,7 @@ folder_library(
         "//daemon/jvm",
         "//daemon/memory",
         "//daemon/safepoints",
+        "//proto:pause_sizes",
         "//proto:wire",
         "@system//:absl",
         "@system//:re2",

@@ -1,6 +1,7 @@
 #include "daemon/ingest/agent_stream.h"
 
 #include <google/protobuf/util/time_util.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <utility>
@@ -31,12 +32,21 @@ std::string ShortText(std::string_view bytes) {
   return ToUtf8(bytes.substr(0, wire::v1::LIMIT_TEXT_BYTES));
 }
 
+// jcmd, keytool and their like inherit the application's JAVA_TOOL_OPTIONS, and with them its name.
+bool IsJdkTool(const std::string& main) {
+  static const RE2 kTool(
+      R"(^(?:[\w.]+/)?(?:sun\.(?:tools|security\.tools|jvm\.hotspot)|jdk\.jfr\.internal\.tool)\.)",
+      RE2::Latin1);
+  return RE2::PartialMatch(main, kTool);
+}
+
 v1::Jvm IdentityOf(const wire::v1::AgentFrame& frame) {
   const wire::v1::Hello& hello = frame.hello();
   v1::Jvm jvm;
   jvm.set_id(absl::BytesToHexString(frame.instance_id()));
-  jvm.set_name(!hello.name().empty() ? ShortText(hello.name())
-                                     : NameOfMain(ShortText(hello.main())));
+  jvm.set_name(!hello.name().empty() && !IsJdkTool(hello.main())
+                   ? ShortText(hello.name())
+                   : NameOfMain(ShortText(hello.main())));
   jvm.set_pid(hello.pid());
   for (const std::string& label : hello.labels()) {
     if (jvm.labels_size() == kMaxJvmLabels) break;
@@ -109,7 +119,7 @@ absl::Status AgentStream::Greet() {
   }
   instance_id_ = frame_.instance_id();
   jvm_ = registry_.Admit(IdentityOf(frame_), static_cast<int64_t>(hello.start_monotonic_ns()),
-                         hello.pid_namespace());
+                         hello.pid_namespace(), hello.attached());
   const absl::MutexLock lock(&jvm_->mutex);
   connection_ = jvm_->Connect(link_);
   wire::v1::DaemonFrame welcome;

@@ -50,6 +50,10 @@ void NoteGap(Jvm& jvm) {
   ++jvm.log_gaps;
 }
 
+void NoteRecord(int64_t time_ns, Jvm& jvm) {
+  if (jvm.gc.totals().pauses == 0) jvm.pauses_since_ns = std::min(jvm.pauses_since_ns, time_ns);
+}
+
 void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm) {
   const absl::StatusOr<Counters> before = ParsePerfData(snapshots.before(), 0);
   const absl::StatusOr<Counters> after = ParsePerfData(snapshots.after(), 0);
@@ -57,6 +61,7 @@ void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm) {
                         snapshots.end_ns() <= static_cast<uint64_t>(jvm.now_ns());
   if (snapshots.gap() || !readable) NoteGap(jvm);
   if (!readable) return;
+  NoteRecord(static_cast<int64_t>(snapshots.start_ns()), jvm);
 
   v1::GcPause pause;
   pause.set_kind("Concurrent phase");

@@ -29,6 +29,9 @@ std::optional<HeapSpaces> SpacesOf(const std::vector<PerfCounter>& counters);
 
 // Some pauses before now were missed.
 void NoteGap(Jvm& jvm);
+// The record goes on from this time, which for what the agent has kept lies before the gap was
+// told.
+void NoteRecord(int64_t time_ns, Jvm& jvm);
 // Snapshots that cannot be read count as a gap.
 void ApplyGcSnapshots(const wire::v1::GcSnapshots& snapshots, Jvm& jvm);
 

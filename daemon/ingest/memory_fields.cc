@@ -10,6 +10,7 @@
 #include "daemon/memory/memory_uses.h"
 #include "daemon/memory/nmt_summary.h"
 #include "daemon/memory/report_text.h"
+#include "proto/pause_sizes.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -176,9 +177,7 @@ void MemoryFields::ReadNewPauses(Jvm& jvm) {
     const int64_t start_ns =
         google::protobuf::util::TimeUtil::TimestampToNanoseconds(pause.start_time());
     if (start_ns > last_pause_ns_) collections_.Add(last_pause_ns_ = start_ns, pause);
-    // These two of G1 leave eden as it is.
-    if (!pause.has_heap_after_bytes() || pause.kind() == "Remark" || pause.kind() == "Cleanup")
-      continue;
+    if (!TellsSurvivors(pause)) continue;
     last_sized_pause_ns_ = start_ns;
     jvm.counters.SetOwn(kHeapAfterGcCounter, pause.heap_after_bytes());
   }
@@ -196,6 +195,9 @@ void MemoryFields::Publish(Jvm& jvm) {
       *resident.mutable_malloc_time() = WallTimeOfReading(jvm, malloc_read_ns_);
     if (const std::string why = jvm.Unavailable(wire::v1::FEATURE_RESIDENT_MEMORY); !why.empty())
       resident.add_notes("resident pages are not being counted: " + why);
+    else if (const std::string old = jvm.Unavailable(wire::v1::FEATURE_RUNTIME_REPORTS);
+             !old.empty())
+      resident.add_notes(old);
     jvm.counters.SetOwn(kRssCounter, resident.rss_bytes());
     jvm.counters.SetOwn(kPeakRssCounter, resident.peak_rss_bytes());
     jvm.counters.SetOwn(kSwapCounter, resident.swap_bytes());
@@ -213,7 +215,8 @@ void MemoryFields::Publish(Jvm& jvm) {
 
 // Start-up is over when class loading has died down, or at the latest after some minutes.
 void MemoryFields::TakeAutomaticBaseline(const v1::Baseline& figures, Jvm& jvm) {
-  const int64_t uptime_ns = jvm.now_ns() - jvm.start_ns();
+  const int64_t attached_ns = account_.from_jvm_start() ? 0 : jvm.waits_since_ns.value_or(0);
+  const int64_t elapsed_ns = jvm.now_ns() - std::max(jvm.start_ns(), attached_ns);
   const auto& perf_data = jvm.counters.perf_data();
   const int64_t classes =
       MemorySize(perf_data.ok() ? NumberOf(*perf_data, "java.cls.loadedClasses").value_or(0) : 0);
@@ -222,8 +225,8 @@ void MemoryFields::TakeAutomaticBaseline(const v1::Baseline& figures, Jvm& jvm) 
     calm_since_ns_ = jvm.now_ns();
   }
   // A daemon that comes later has missed the moment.
-  if (uptime_ns > kLongestStartUpNs + kCalmNs) return;
-  if (jvm.now_ns() - calm_since_ns_ < kCalmNs && uptime_ns < kLongestStartUpNs) return;
+  if (elapsed_ns > kLongestStartUpNs + kCalmNs) return;
+  if (jvm.now_ns() - calm_since_ns_ < kCalmNs && elapsed_ns < kLongestStartUpNs) return;
   v1::Baseline baseline = figures;
   baseline.set_label(account_.from_jvm_start() ? "startup" : "attach");
   Baselines(jvm.documents).AddAutomatic(baseline);

@@ -119,6 +119,7 @@ void RuntimeFields::ApplyLog(const wire::v1::AgentFrame& frame, Jvm& jvm) {
     if (understood && tags.empty()) tags = TagsOfUsualLine(line);
     if (tags == "safepoint") gc_log_.EndPause(jvm.gc);
     if (understood) {
+      NoteRecord(time_ns, jvm);
       understood = tags == "safepoint" ? jvm.safepoints.AddLine(time_ns, std::string(line))
                                        : gc_log_.AddLine(time_ns, tags, std::string(line), jvm.gc);
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -127,6 +128,8 @@ class Jvm {
   Documents documents;
   // Why it is not being saved; empty if it is.
   std::string history_fault;
+  // The same process before it had an agent, until the history has handed its rows on.
+  std::shared_ptr<const Jvm> predecessor;
   // As in v1.Jvm.
   uint32_t bundle_number = 0;
 

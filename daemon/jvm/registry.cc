@@ -40,6 +40,27 @@ bool HeardSince(const Jvm& jvm, const google::protobuf::Timestamp& time) {
          google::protobuf::util::TimeUtil::TimestampToNanoseconds(time);
 }
 
+// `with_agent` is to take the place of the same process, which was `found` without one.
+std::shared_ptr<Jvm> Succeed(const std::shared_ptr<Jvm>& found, std::shared_ptr<Jvm> with_agent,
+                             bool attached, const Clock& clock) {
+  using google::protobuf::util::TimeUtil;
+  const absl::MutexLock lock(&found->mutex);
+  found->Disconnect(false);
+  // In a time namespace, the agent's clock is not the daemon's.
+  const int64_t skew_ns = found->ToWallNs(with_agent->start_ns()) -
+                          TimeUtil::TimestampToNanoseconds(with_agent->identity().start_time());
+  if (attached && std::abs(skew_ns) < kSecondNs) {
+    with_agent = std::make_shared<Jvm>(with_agent->identity(), found->start_ns(),
+                                       found->Describe().pid_namespace(), clock);
+    with_agent->counters.Restore(found->counters.State());
+    with_agent->predecessor = found;
+  }
+  with_agent->host_pid = found->host_pid;
+  for (const auto& [name, data] : found->documents.WithPrefix(""))
+    with_agent->documents.Put(name, data);
+  return with_agent;
+}
+
 std::string Names(const Jvms& jvms) {
   constexpr size_t kShown = 5;
   std::string names;
@@ -52,7 +73,8 @@ std::string Names(const Jvms& jvms) {
 
 }  // namespace
 
-std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace) {
+std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace,
+                                     bool attached) {
   const absl::MutexLock lock(&mutex_);
   // A bundle's JVM is never saved, so it makes way for the real one.
   std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
@@ -60,11 +82,13 @@ std::shared_ptr<Jvm> Registry::Admit(v1::Jvm identity, int64_t start_ns, uint64_
   });
   if (std::shared_ptr<Jvm> known = WithId(identity.id())) return known;
   auto added = std::make_shared<Jvm>(std::move(identity), start_ns, pid_namespace, clock_);
-  std::erase_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
-    if (jvm->has_agent() || !jvm->HasPidOf(*added) || !Connected(*jvm)) return false;
-    added->host_pid = HostPid(*jvm);
-    return true;
+  const auto found = std::ranges::find_if(jvms_, [&](const std::shared_ptr<Jvm>& jvm) {
+    return !jvm->has_agent() && jvm->HasPidOf(*added) && Connected(*jvm);
   });
+  if (found != jvms_.end()) {
+    added = Succeed(*found, added, attached, clock_);
+    jvms_.erase(found);
+  }
   ForgetOldest();
   Insert(added);
   return added;

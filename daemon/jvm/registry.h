@@ -21,8 +21,9 @@ class Registry {
   explicit Registry(Clock clock) : clock_(std::move(clock)) {}
 
   // The JVM with this identity's id, which is made if it is new. It takes the place of the same
-  // process if that was discovered first.
-  std::shared_ptr<Jvm> Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace);
+  // process if that was discovered first, and if it was `attached` also its history.
+  std::shared_ptr<Jvm> Admit(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace,
+                             bool attached = false);
   // A JVM without an agent; or the one whose agent has connected from the same process.
   std::shared_ptr<Jvm> AdmitDiscovered(v1::Jvm identity, int64_t start_ns, uint64_t pid_namespace,
                                        uint32_t host_pid);

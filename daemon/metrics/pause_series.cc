@@ -92,6 +92,12 @@ void PauseSeries::AddGc(const Calls& calls, const v1::Jvm& jvm, JvmSeries& serie
                       Histogram(reply->total().histogram(), reply->total().total_ns()));
   series.Add({"jvmtap_gc_log_gaps_total", "counter", "Places where some pauses were lost."},
              reply->log_gaps());
+  if (reply->collector() == "ZGC") {
+    series.AddSummary({"jvmtap_gc_allocation_stall_seconds", "summary",
+                       "Waits of threads for ZGC to free memory."},
+                      static_cast<double>(reply->allocation_stalls().count()),
+                      Seconds(reply->allocation_stalls().total_ns()), "");
+  }
   AddEvacuation(reply->evacuation(), reply->collector() == "G1", series);
 }
 

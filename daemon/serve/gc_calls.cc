@@ -14,7 +14,8 @@ std::string CollectorName(const Jvm& jvm) {
 
 absl::Status GetGc(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
-  if (!jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty()) {
+  // What was recorded before the pauses were turned off stays readable.
+  if (!jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty() && jvm.gc.totals().pauses == 0) {
     for (const wire::v1::Feature needed :
          {wire::v1::FEATURE_GC_SNAPSHOTS, wire::v1::FEATURE_PERF_DATA}) {
       if (!jvm.Unavailable(needed).empty()) return NoData(jvm, "GC pauses", needed, {});

@@ -13,8 +13,11 @@ absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool wi
   if (jvm.threads.time_ns() == 0) {
     const std::string* saved = jvm.documents.Find(Jvm::kThreadsDocument);
     if (saved == nullptr || jvm.connected())
-      return NoData(jvm, "thread list", wire::v1::FEATURE_THREADS,
-                    absl::UnavailableError("none has arrived yet"));
+      return NoData(
+          jvm, "thread list", wire::v1::FEATURE_THREADS,
+          absl::UnavailableError(jvm.bundle_number != 0
+                                     ? "a bundle has one only if it was exported without --until"
+                                     : "none has arrived yet"));
     const auto list = ParseStored<v1::ListThreadsResponse>(*saved);
     threads.assign(list.threads().begin(), list.threads().end());
   }

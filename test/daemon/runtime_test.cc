@@ -105,5 +105,59 @@ TEST_F(Log, MayBeCutAnywhereAndHoldLinesThatAreUnknown) {
   EXPECT_EQ(last.evacuation().ages(0).survival(), 0.25);
 }
 
+class Pauses : public Scripted {
+ protected:
+  void Line(int64_t ms, const std::string& tags, const std::string& text) {
+    absl::StrAppendFormat(agent.frame.mutable_log(), "[%dns][%s] %s\n", kStartNs + ms * kMs, tags,
+                          text);
+  }
+  v1::GetGcResponse After(int64_t ms) {
+    agent.Send(ms * kMs);
+    return calls.Call<v1::GetGcResponse>(v1::GetGcRequest()).value();
+  }
+};
+
+TEST_F(Pauses, ThatOnlyMetPinnedObjectsHadRoom) {
+  Line(100, "gc",
+       "GC(0) Pause Young (Normal) (G1 Evacuation Pause) (Evacuation Failure: Pinned) 9M->1M(9M) "
+       "1.0ms");
+  EXPECT_EQ(After(200).evacuation().failures(), 0);
+  Line(300, "gc",
+       "GC(1) Pause Young (Normal) (G1 Evacuation Pause) (Evacuation Failure: Allocation / Pinned) "
+       "9M->1M(9M) 1.0ms");
+  EXPECT_EQ(After(400).evacuation().failures(), 1);
+}
+
+TEST_F(Pauses, HaveTheirWorkersComparedOneByOne) {
+  int id = 0;
+  const auto imbalance_with = [&](const std::string& workers) {
+    const std::string gc = absl::StrFormat("GC(%d) ", ++id);
+    Line(100 * id, "gc,phases", gc + "   Object Copy (ms): Min: 1.0");
+    Line(100 * id, "gc,phases,task", gc + workers);
+    Line(100 * id, "gc", gc + "Pause Young (Normal) (G1 Evacuation Pause) 9M->1M(9M) 1.0ms");
+    return After(100 * id).evacuation().worker_imbalance();
+  };
+  EXPECT_EQ(imbalance_with("2.0 2.0"), 0);
+  EXPECT_EQ(imbalance_with("2.0 2.0 2.0 2.0"), 0);
+  imbalance_with("3.0 1.0");
+  EXPECT_EQ(imbalance_with("1.0 3.0"), 0.25);
+}
+
+TEST_F(Pauses, ThatTheAgentKeptAfterAGapAreShownAndStaySoWhenTurnedOff) {
+  agent.frame.set_log_gap(true);
+  agent.YoungPause(20 * kSecondNs, 1000);
+  const v1::GetGcResponse reply = After(60'000);
+  EXPECT_EQ(reply.total().count(), 1);
+  EXPECT_EQ(reply.range().since().seconds(), kWallStartSeconds + 20);
+
+  for (const auto feature : {wire::v1::FEATURE_GC_LOG, wire::v1::FEATURE_GC_SNAPSHOTS}) {
+    wire::v1::Shortfall& shortfall = *agent.frame.mutable_shortfalls()->add_items();
+    shortfall.set_feature(feature);
+    shortfall.set_reason("off");
+  }
+  EXPECT_EQ(After(61'000).total().count(), 1);
+  EXPECT_EQ(After(62'000).missing(0).unavailable(), "off");
+}
+
 }  // namespace
 }  // namespace jvmtap::daemon

@@ -122,6 +122,9 @@ class GcLog : public Gc {
     const v1::Evacuation& all = reply.evacuation();
     EXPECT_EQ(all.to_survivor().waste_bytes(),
               Sum(log, R"(Young PLAB allocation: .* wasted: (\d+)B)"));
+    EXPECT_EQ(all.to_old().waste_bytes(), Sum(log, R"(Old PLAB allocation: .* wasted: (\d+)B)"));
+    EXPECT_EQ(all.to_survivor().undo_waste_bytes(),
+              Sum(log, R"(Young PLAB allocation: .* undo waste: (\d+)B)"));
     EXPECT_EQ(all.to_old().undo_waste_bytes(),
               Sum(log, R"(Old PLAB allocation: .* undo waste: (\d+)B)"));
     EXPECT_EQ(all.to_survivor().copied_bytes(),
@@ -215,6 +218,17 @@ TEST_P(GcLog, OtherCollectorsEqualAnIndependentLog) {
   }
 }
 
+TEST_P(GcLog, ZgcsStallsEqualAnIndependentLog) {
+  const auto jvm = Start({"-XX:+UseZGC"});
+  Tell(*jvm, "overflow");
+  const v1::Durations stalls = Get().allocation_stalls();
+  const std::string stall = R"(Allocation Stall \(.*\) (\d+[.,]\d+)ms)";
+  EXPECT_GT(stalls.count(), 0);
+  EXPECT_EQ(stalls.count(), Numbers(OwnLog(), stall).size());
+  EXPECT_NEAR(stalls.total_ns(), Sum(OwnLog(), stall) * 1e6, 100);
+  EXPECT_THAT(rig.Cli({"gc"}).out, HasSubstr("ALLOCATION STALLS"));
+}
+
 TEST_P(GcLog, AnEvacuationFailureIsReported) {
   const auto jvm = Start({"-XX:+UseG1GC", "-Xmx64m", "-Xms64m", "-Xmn40m"});
   Tell(*jvm, "overflow");
@@ -267,6 +281,15 @@ TEST_P(GcLog, ComesBackAfterTheUserDisablesLogging) {
   EXPECT_EQ(Get().log_gaps(), 1);
   EXPECT_EQ(OwnLog(), users);
   EXPECT_THAT(jvm->out(), Not(HasSubstr("[")));
+}
+
+TEST_P(GcLog, SaysSoWhileAFullHeapKeepsItOff) {
+  const auto jvm = Start({"-XX:+UseSerialGC", "-Xmx32m"});
+  Tell(*jvm, "crowd");
+  OutputOf({jdk.Tool("jcmd"), pid, "VM.log", "disable"});
+  AwaitPrinted(rig, {"gc", pid}, "the log has been turned off");
+  Tell(*jvm, "release");
+  Eventually("the log", [&] { return Get().missing().empty(); });
 }
 
 TEST_P(GcLog, OutlastsARotation) {

@@ -78,6 +78,17 @@ TEST_P(Start, ThroughToolOptionsAndTwiceGivesOneAgent) {
   EXPECT_EQ(about.pid(), jvm.pid());
 }
 
+TEST_P(Start, OfAJdkToolDoesNotTakeTheApplicationsName) {
+  const auto jvm = rig.Java(jdk, {"Idle"}, "name=shop");
+  jvm->Await("ready");
+  RunToEnd({jdk.Tool("keytool"), "-help"}, {"JAVA_TOOL_OPTIONS=" + rig.Agent("name=shop")});
+  RunToEnd({jdk.Tool("jcmd"), "-h"}, {"JAVA_TOOL_OPTIONS=" + rig.Agent("name=shop")});
+  Eventually("the tools", [&] {
+    return rig.Call<v1::ListJvmsResponse>(v1::ListJvmsRequest()).jvms_size() == 3;
+  });
+  EXPECT_EQ(rig.Settled("shop").jvm().pid(), jvm->pid());
+}
+
 TEST_P(Start, IsSkippedWhenDisabled) {
   const Outcome outcome = RunToEnd(
       {jdk.Tool("java"), rig.Agent(), "-cp", WorkloadClassPath(), "Idle"}, {"JVMTAP_DISABLE=1"});

@@ -327,6 +327,68 @@ TEST_F(Recorded, ABundleAnswersAsItsDaemonDid) {
   }
 }
 
+TEST_F(Recorded, ABundleTakesAtMostAQuarterOfTheDaemonsMemory) {
+  Play(100);
+  const auto size = static_cast<int64_t>(rig::ReadFile(Export()).size());
+  options.max_memory_bytes = 2 * size;
+  Start();
+  const auto bundle = [&](int64_t since_ns) {
+    return daemon->history->Bundle(daemon->registry.List()[0], {since_ns, INT64_MAX}, SIZE_MAX);
+  };
+  EXPECT_TRUE(absl::IsResourceExhausted(bundle(0).status()));
+  EXPECT_TRUE(bundle(kStartNs + 95 * kSecondNs).ok());
+}
+
+TEST_F(Recorded, SecretsThatOneDaemonShowedAreMaskedByTheNext) {
+  Play(1);
+  {
+    Jvm& jvm = *daemon->registry.List()[0];
+    const absl::MutexLock lock(&jvm.mutex);
+    jvm.counters.SetPerfData(std::vector<PerfCounter>{{"java.rt.vmArgs", "-Dkey=secret -Xmx1g"}});
+  }
+  Play(1);
+  for (const bool masks : {false, true}) {
+    options.mask_secrets = masks;
+    Start();
+    EXPECT_EQ(daemon->Ask<v1::GetCountersResponse>(v1::GetCountersRequest()).counters(0).text(),
+              masks ? "-Dkey=*** -Xmx1g" : "-Dkey=secret -Xmx1g");
+  }
+}
+
+TEST_F(Recorded, ADiagnosisNamesWhatWasNotRecorded) {
+  Play(20);
+  const auto unchecked = [&](int64_t until) {
+    std::string names;
+    const auto reply = daemon->Ask<v1::DiagnoseResponse>(v1::DiagnoseRequest(), 1, until);
+    for (const v1::Feature& feature : reply.not_checked()) names += feature.name() + ";";
+    return names;
+  };
+  EXPECT_THAT(unchecked(20), testing::Not(testing::ContainsRegex("locks|pauses|waits")));
+  {
+    Jvm& jvm = *daemon->registry.List()[0];
+    const absl::MutexLock lock(&jvm.mutex);
+    jvm.waits_since_ns = jvm.pauses_since_ns = kStartNs + 10 * kSecondNs;
+    jvm.log_gaps = 1;
+    jvm.events.set_dropped_no_buffer(1);
+  }
+  EXPECT_THAT(unchecked(5), testing::ContainsRegex("locks and pools;.*pauses and safepoints;"));
+  EXPECT_THAT(unchecked(20),
+              testing::ContainsRegex(
+                  "locks and pools before .*some waits;.*safepoints before .*some pauses;"));
+}
+
+TEST_F(Recorded, ARemarkIsNoSignOfAFullHeap) {
+  agent->Gauge("heap.max_bytes", 100 << 20);
+  agent->frame.set_log(absl::StrFormat(
+      "[%dns][gc] GC(0) Pause Young (Normal) (G1 Evacuation Pause) 70M->48M(100M) 1.0ms\n"
+      "[%dns][gc] GC(1) Pause Remark 70M->70M(100M) 1.0ms\n",
+      kStartNs + 100 * kMs, kStartNs + 200 * kMs));
+  agent->frame.set_exiting(true);
+  daemon->Pass(*agent, 0);
+  EXPECT_EQ(daemon->Ask<v1::DiagnoseResponse>(v1::DiagnoseRequest()).ending().kind(),
+            v1::ENDING_KIND_EXIT);
+}
+
 // Each pair of files in formats/ is what this test wrote to $JVMTAP_WRITE_FORMAT when that format
 // was new.
 TEST_F(Recorded, EveryFormatSoFarOpensWhole) {

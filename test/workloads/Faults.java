@@ -45,6 +45,10 @@ public final class Faults {
         keepNodes(1_500_000);
         repeat(1, 0, () -> sink = new byte[4096]);
         break;
+      case "outrun":
+        keepNodes(1_000_000);
+        repeat(2, 0, () -> sink = new byte[4096]);
+        break;
       case "medium-lived":
         Object[] ring = new Object[6000];
         repeat(1, 0, () -> ring[number++ % ring.length] = new byte[4096]);

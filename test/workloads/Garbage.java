@@ -35,6 +35,16 @@ public final class Garbage {
         case "overflow":
           overflow();
           break;
+        case "crowd":
+          for (Runtime jvm = Runtime.getRuntime();
+              jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 3 << 20;) {
+            KEPT.add(new byte[4096]);
+          }
+          break;
+        case "release":
+          KEPT.clear();
+          System.gc();
+          break;
         case "direct":
           KEPT.add(ByteBuffer.allocateDirect(number << 20));
           break;

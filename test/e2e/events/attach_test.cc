@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
+#include "jvmtap/v1/counters.pb.h"
 #include "jvmtap/v1/gc.pb.h"
 #include "jvmtap/v1/threads.pb.h"
 #include "proto/descriptor.h"
@@ -111,6 +112,36 @@ TEST_P(Attach, GivesEveryFeatureAndASecondTimeIsHarmless) {
   EXPECT_EQ(rig.Call<v1::GetGcResponse>(v1::GetGcRequest()).total().count(), 1);
   EXPECT_EQ(KindOf(rig, "compilation").unavailable(), "");
   ExpectUnharmed(*jvm);
+}
+
+TEST_F(AttachTargets, KeepTheCountersFromBeforeTheAttach) {
+  rig.StopDaemon(SIGTERM);
+  rig.StartDaemon(DiscoverOwn());
+  const auto jvm = Ready(PlainJava(jdk, {"-XX:+UseSerialGC", "Happenings"}));
+  const std::string pid = std::to_string(jvm->pid());
+  const auto collections = [&](const v1::TimeRange& range) {
+    v1::GetCountersRequest request;
+    request.add_globs("sun.gc.collector.1.invocations");
+    *request.mutable_range() = range;
+    const auto reply = rig.client().Call<v1::GetCountersResponse>(request);
+    return reply.ok() && !reply->counters().empty() ? reply->counters(0).number() : -1;
+  };
+  Tell(*jvm, "early gc 2");
+  Eventually("its discovery", [&] { return collections({}) == 2; });
+  v1::TimeRange earlier;
+  earlier.mutable_until()->set_seconds(absl::ToUnixSeconds(absl::Now()) + 2);
+  Eventually("that time to be saved", [&] {
+    const v1::Jvm about = rig.Settled(pid).jvm();
+    return about.start_time().seconds() + about.uptime().seconds() > earlier.until().seconds();
+  });
+  Tell(*jvm, "early gc 1");
+  ExpectAttached(AttachTo(rig, jvm->pid()));
+  Eventually("the history", [&] { return collections(earlier) == 2; });
+  Eventually("the agent's counters", [&] { return collections({}) == 3; });
+  rig.StopDaemon(SIGTERM);
+  rig.StartDaemon();
+  EXPECT_EQ(collections(earlier), 2);
+  EXPECT_EQ(rig.Call<v1::ListJvmsResponse>(v1::ListJvmsRequest()).jvms_size(), 1);
 }
 
 TEST_P(Attach, FindsADeadlockThatCameFirst) {

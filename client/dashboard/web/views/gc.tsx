@@ -21,6 +21,7 @@ function stats({ total, range, collector, evacuation, ...rates }: GetGcResponse)
   const share = ratio(total?.totalNs ?? 0, 1e6 * (msOf(range?.until) - msOf(range?.since)));
   const rate = (value?: number) => (value === undefined ? undefined : bytesPerSecond(value));
   const failures = evacuation?.failures ?? 0n;
+  const stalls = rates.allocationStalls;
   return [
     { label: "Collector", value: collector || undefined },
     { label: "Paused", value: range && percent(share), detail: duration(total?.totalNs ?? 0) },
@@ -31,11 +32,18 @@ function stats({ total, range, collector, evacuation, ...rates }: GetGcResponse)
     },
     { label: "Allocation", value: rate(rates.allocatedBytesPerSecond) },
     { label: "Promotion", value: rate(rates.promotedBytesPerSecond) },
-    {
-      label: "Evacuation failures",
-      value: evacuation && count(failures),
-      tone: failures > 0 ? "bad" : undefined,
-    },
+    collector === "ZGC"
+      ? {
+          label: "Allocation stalls",
+          value: count(stalls?.count ?? 0),
+          detail: duration(stalls?.totalNs ?? 0),
+          tone: stalls && "bad",
+        }
+      : {
+          label: "Evacuation failures",
+          value: evacuation && count(failures),
+          tone: failures > 0 ? "bad" : undefined,
+        },
   ];
 }
 

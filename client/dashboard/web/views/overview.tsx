@@ -23,6 +23,7 @@ function pageOf(kind: FindingKind): { tab: string; scope?: string; match?: strin
     case FindingKind.EVACUATION_FAILURE:
     case FindingKind.HUMONGOUS_CHURN:
     case FindingKind.UNBALANCED_WORKERS:
+    case FindingKind.ALLOCATION_STALLS:
       return { tab: "gc" };
     case FindingKind.SLOW_SAFEPOINTS:
       return { tab: "safepoints" };
