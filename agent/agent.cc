@@ -95,7 +95,7 @@ class Agent {
         perf_data_(jni, mailbox_),
         gc_log_(internals_, trace_.switches, mailbox_),
         gc_snapshots_(trace_.sender_bell),
-        stalls_(mailbox_.poller_bell()),
+        stalls_(mailbox_.poller_bell(), perf_data_.region()),
         pools_(jvmti, internals_.management, identity.java_major, mailbox_),
         memory_(vm, jvmti, trace_, stacks_, internals_, identity.java_major, mailbox_),
         thread_list_(jvmti, waits_, mailbox_),
@@ -142,7 +142,7 @@ class Agent {
   }
 
  private:
-  // While there is a daemon, the sender also wakes the poller on each of its ticks.
+  // The sender also wakes the poller for a command, and when a safepoint has begun.
   int64_t Poll(JNIEnv* jni) {
     EventDesk* desk = desk_;
     if (desk == nullptr) return NowNs() + 100 * kMillisecondNs;
@@ -156,7 +156,7 @@ class Agent {
     });
     thread_list_.Poll(jni);
     StartSampler(jni);
-    return std::min(due_ns, NowNs() + kSecondNs);
+    return std::min(due_ns, pools_.due_ns() != 0 ? pools_.due_ns() : NowNs() + kSecondNs);
   }
 
   // The thread is made when it is first needed.

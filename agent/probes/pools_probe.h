@@ -19,6 +19,8 @@ class PoolsProbe {
       : jvmti_(jvmti), management_(management), java_major_(java_major), mailbox_(mailbox) {}
 
   void Poll(JNIEnv* jni);
+  // Of the next reading; 0 while there is no daemon.
+  int64_t due_ns() const { return due_ns_; }
   // Adds a reading to the frame now. The reports allocate in the Java heap.
   void Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame);
 
