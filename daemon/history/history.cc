@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <chrono>
 #include <set>
 
 #include "daemon/history/bundle.h"
@@ -15,6 +16,8 @@ constexpr int64_t kMemoryOnlyBytes = 8 << 20;
 constexpr int64_t kExpireSeconds = 60;
 // Each try encodes all that is unsaved.
 constexpr int64_t kRetrySeconds = 5;
+// JVMs that are saved together share the pages that are written, but their frames wait meanwhile.
+constexpr std::chrono::milliseconds kLongestTransaction(5);
 // At this pressure no age is left to halve.
 constexpr int kHighestPressure = 26;
 constexpr int kEasyPressure = 12;
@@ -122,22 +125,50 @@ StoredJvm& History::StoredFor(const std::shared_ptr<Jvm>& jvm) {
   return *stored;
 }
 
-std::string History::Save(const std::shared_ptr<Jvm>& jvm, bool retries) {
-  absl::ReleasableMutexLock lock(&jvm->mutex);
-  if (jvm->bundle_number != 0) return "";
-  if (!retries && !jvm->history_fault.empty() && jvm->history_fault != no_disk_)
-    return jvm->history_fault;
+std::string History::SaveSome(std::span<const std::shared_ptr<Jvm>>& jvms, bool retries) {
+  std::vector<std::unique_ptr<absl::Mutex, void (*)(absl::Mutex*)>> locks;
+  const auto unlock = [](absl::Mutex* mutex) { mutex->Unlock(); };
+  const auto has_failed = [&](const Jvm& jvm) {
+    return !jvm.history_fault.empty() && jvm.history_fault != no_disk_;
+  };
+  const std::shared_ptr<Jvm>& first = jvms.front();
+  jvms = jvms.subspan(1);
+  first->mutex.Lock();
+  locks.emplace_back(&first->mutex, unlock);
+  if (first->bundle_number != 0) return "";
+  if (!retries && has_failed(*first)) return first->history_fault;
+
+  std::vector<StoredJvm*> group;
+  const int64_t clock = Seconds();
+  std::string fault = no_disk_;
   try {
-    StoredFor(jvm).Save(Seconds());
+    const auto deadline = std::chrono::steady_clock::now() + kLongestTransaction;
+    group.push_back(&StoredFor(first));
+    database_->writer().Transact([&] {
+      group.back()->Write(clock);
+      // One that has failed goes alone, so that it holds no other back.
+      while (!jvms.empty() && !has_failed(*first) && std::chrono::steady_clock::now() < deadline &&
+             jvms.front()->mutex.TryLock()) {
+        locks.emplace_back(&jvms.front()->mutex, unlock);
+        if (jvms.front()->bundle_number != 0 || has_failed(*jvms.front())) return;
+        group.push_back(&StoredFor(jvms.front()));
+        jvms = jvms.subspan(1);
+        group.back()->Write(clock);
+      }
+    });
   } catch (const ArchiveError& error) {
     const auto* of_sqlite = dynamic_cast<const SqliteError*>(&error);
     cramped_ = cramped_ ||
                (of_sqlite != nullptr && of_sqlite->code == SQLITE_FULL && database_->DiskHasRoom());
-    return jvm->history_fault =
-               absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
+    first->history_fault = fault =
+        absl::StrCat("it cannot be saved, and is kept in memory meanwhile: ", error.what());
   }
-  jvm->history_fault = no_disk_;
-  lock.Release();
+  for (StoredJvm* stored : group) {
+    stored->EndSave(fault == no_disk_, clock);
+    stored->jvm()->history_fault = fault;
+  }
+  locks.clear();
+  if (fault != no_disk_) return fault;
   try {
     database_->CheckpointIfDue();
     MakeRoom();
@@ -151,7 +182,8 @@ absl::Status History::SaveNow(const Jvm& jvm) {
   const absl::MutexLock lock(&mutex_);
   for (const std::shared_ptr<Jvm>& known : registry_.List()) {
     if (known.get() != &jvm) continue;
-    if (const std::string fault = Save(known, true); !fault.empty())
+    std::span alone(&known, 1);
+    if (const std::string fault = SaveSome(alone, true); !fault.empty())
       return absl::FailedPreconditionError("history: " + fault);
   }
   try {
@@ -168,8 +200,8 @@ void History::Tick() {
   if (retries) retry_at_ = Seconds() + kRetrySeconds;
   const std::vector<std::shared_ptr<Jvm>> jvms = registry_.List();
   std::string fault = no_disk_;
-  for (const std::shared_ptr<Jvm>& jvm : jvms) {
-    if (std::string own = Save(jvm, retries); !own.empty()) fault = std::move(own);
+  for (std::span rest(jvms); !rest.empty();) {
+    if (std::string own = SaveSome(rest, retries); !own.empty()) fault = std::move(own);
   }
   try {
     if (fault != no_disk_ && retries) {

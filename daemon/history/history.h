@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,8 +55,10 @@ class History {
   void RestoreAll() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   StoredJvm& StoredFor(const std::shared_ptr<Jvm>& jvm) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status SaveNow(const Jvm& jvm);
-  // Returns the fault, if there is one. Unless it `retries`, it skips a JVM whose last save failed.
-  std::string Save(const std::shared_ptr<Jvm>& jvm, bool retries)
+  // Saves the first of `jvms`, and in the same transaction as many more as are quick to, and takes
+  // them off. Returns the fault, if there is one. Unless it `retries`, it skips a JVM whose last
+  // save failed.
+  std::string SaveSome(std::span<const std::shared_ptr<Jvm>>& jvms, bool retries)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Expire() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MakeRoom() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

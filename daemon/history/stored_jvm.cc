@@ -98,22 +98,26 @@ void StoredJvm::SaveStateAndDocuments(int64_t clock) {
   }
 }
 
-void StoredJvm::Save(int64_t clock) {
-  const std::pair now_and_connected(jvm_->now_ns(), jvm_->connected());
-  if (now_and_connected == saved_now_and_connected_ && jvm_->documents.changed().empty()) return;
-  try {
-    database_->writer().Transact([&] {
-      for (size_t i = 0; i < Jvm::kSubjects; ++i) SaveSubject(i);
-      SaveStateAndDocuments(clock);
-    });
-  } catch (const ArchiveError&) {
+bool StoredJvm::HasNews() const {
+  return std::pair(jvm_->now_ns(), jvm_->connected()) != saved_now_and_connected_ ||
+         !jvm_->documents.changed().empty();
+}
+
+void StoredJvm::Write(int64_t clock) {
+  if (!HasNews()) return;
+  for (size_t i = 0; i < Jvm::kSubjects; ++i) SaveSubject(i);
+  SaveStateAndDocuments(clock);
+}
+
+void StoredJvm::EndSave(bool saved, int64_t clock) {
+  if (!HasNews()) return;
+  for (Archived* subject : jvm_->subjects()) subject->EndSave(saved);
+  if (!saved) {
     state_hashes_ = {};
-    for (Archived* subject : jvm_->subjects()) subject->EndSave(false);
-    throw;
+    return;
   }
-  for (Archived* subject : jvm_->subjects()) subject->EndSave(true);
   jvm_->documents.MarkSaved();
-  saved_now_and_connected_ = now_and_connected;
+  saved_now_and_connected_ = {jvm_->now_ns(), jvm_->connected()};
   rolled_at_ = FloorAt(1, LastSecond() - 1);
   heard_ = clock;
 }

@@ -21,8 +21,9 @@ class StoredJvm {
   // Without any JVM's mutex.
   static void Delete(Database& database, int64_t key);
 
-  // Saves all that is new, if anything is, or nothing.
-  void Save(int64_t clock);
+  // Writes all that is new, if anything is, within a transaction. EndSave must follow that.
+  void Write(int64_t clock);
+  void EndSave(bool saved, int64_t clock);
   // Deletes what is too old for its resolution. Each step of `pressure` halves the ages that are
   // kept. Returns false if nothing of the JVM is worth keeping.
   bool Expire(int64_t clock, int pressure);
@@ -35,6 +36,7 @@ class StoredJvm {
   int64_t LastSecond() const { return (jvm_->now_ns() - jvm_->start_ns()) / kSecondNs; }
 
  private:
+  bool HasNews() const;
   void SaveSubject(size_t index);
   void SaveStateAndDocuments(int64_t clock);
   void DropOldest(int64_t before);

@@ -1,5 +1,6 @@
 #include <google/protobuf/util/time_util.h>
 
+#include <deque>
 #include <fstream>
 #include <random>
 
@@ -183,6 +184,26 @@ TEST_F(Recorded, AWaitThatSpansARestartIsCountedOnce) {
   EXPECT_EQ(
       std::tuple(reply.total().count(), reply.total().total_ns(), reply.events().aggregated()),
       std::tuple(2, 2500 * kMs, 3));
+}
+
+TEST_F(Recorded, JvmsThatAreSavedTogetherAreAllRestored) {
+  constexpr int kJvms = 40;
+  {
+    std::deque<ScriptedAgent> others;
+    for (int i = 1; i < kJvms; ++i) {
+      others.emplace_back(daemon->registry, 1000 + i, "other").Ended({1, 0, i * kMs});
+      others.back().Send(500 * kMs);
+    }
+    Play(1, 0);
+  }
+  Start();
+  int64_t total_ns = 0;
+  for (const std::shared_ptr<Jvm>& jvm : daemon->registry.List()) {
+    v1::QueryLocksRequest request;
+    request.set_jvm(jvm->identity().id());
+    total_ns += daemon->Ask<v1::QueryLocksResponse>(request).total().total_ns();
+  }
+  EXPECT_EQ(total_ns, kMs * kJvms * (kJvms - 1) / 2);
 }
 
 TEST_F(Recorded, AStepOfTheWallClockMovesHistoryAndLosesNothing) {
