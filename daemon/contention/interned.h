@@ -20,13 +20,18 @@ class Interned {
   Interned() = default;
 
   explicit Interned(T value) {
-    auto* candidate = new Node{std::move(value)};
-    {
-      const std::lock_guard lock(pool().mutex);
-      node_ = *pool().nodes.insert(candidate).first;
-      ++node_->references;
-    }
-    if (node_ != candidate) delete candidate;
+    const std::lock_guard lock(pool().mutex);
+    node_ = *pool().nodes.lazy_emplace(value,
+                                       [&](const auto& make) { make(new Node{std::move(value)}); });
+    ++node_->references;
+  }
+  // Null unless the value exists already.
+  static Interned Existing(const T& value) {
+    Interned handle;
+    const std::lock_guard lock(pool().mutex);
+    if (const auto found = pool().nodes.find(value); found != pool().nodes.end())
+      ++(handle.node_ = *found)->references;
+    return handle;
   }
 
   Interned(const Interned& other) : node_(other.node_) {
@@ -67,8 +72,12 @@ class Interned {
     std::atomic<uint32_t> references{0};
   };
   struct ByValue {
-    size_t operator()(const Node* node) const { return absl::Hash<T>()(node->value); }
-    bool operator()(const Node* a, const Node* b) const { return a->value == b->value; }
+    using is_transparent = void;
+
+    static const T& Of(const T& value) { return value; }
+    static const T& Of(const Node* node) { return node->value; }
+    size_t operator()(const auto& one) const { return absl::Hash<T>()(Of(one)); }
+    bool operator()(const auto& a, const auto& b) const { return Of(a) == Of(b); }
   };
   struct Pool {
     std::mutex mutex;

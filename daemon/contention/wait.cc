@@ -5,6 +5,7 @@
 namespace jvmtap::daemon {
 
 Interned<ThreadName> ThreadName::Of(std::string text, ThreadKind kind) {
+  if (auto known = Interned<ThreadName>::Existing({text, kind, {}})) return known;
   std::string pool;
   for (size_t i = 0; i < text.size(); ++i) {
     if (!absl::ascii_isdigit(text[i])) {

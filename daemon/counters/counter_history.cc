@@ -114,6 +114,14 @@ std::optional<int64_t> CounterHistory::NumberIn(const CounterReading& reading,
   return reading.numbers[place->second];
 }
 
+std::optional<int64_t> CounterHistory::OwnIn(const CounterReading& reading,
+                                             const std::string& name) const {
+  const auto own = own_.find(name);
+  if (own == own_.end() || reading.time_ns == 0) return std::nullopt;
+  return reading.time_ns == newest_.time_ns ? std::get<int64_t>(own->second.value)
+                                            : NumberIn(reading, own->second.name);
+}
+
 CounterSeries CounterHistory::Series(Interval range, size_t points,
                                      absl::FunctionRef<bool(const std::string&)> wanted) const {
   CounterSeries series;
@@ -160,21 +168,26 @@ CounterReadings CounterHistory::Read(Interval range,
   const int64_t frequency =
       perf_data_.ok() ? NumberOf(*perf_data_, "sun.os.hrt.frequency").value_or(0) : 0;
 
+  std::vector<const PerfCounter*> chosen;
   ForEach([&](const PerfCounter& counter) {
-    if (!wanted(counter.name)) return;
+    if (wanted(counter.name)) chosen.push_back(&counter);
+  });
+  std::ranges::sort(chosen, {}, &PerfCounter::name);
+  out.counters.reserve(chosen.size());
+  const auto describe = [&](const PerfCounter& counter) {
     const bool is_constant = counter.variability == v1::VARIABILITY_CONSTANT;
     const auto* text = std::get_if<std::string>(&counter.value);
-    const std::optional<int64_t> number = text != nullptr         ? std::nullopt
-                                          : is_now || is_constant ? std::get<int64_t>(counter.value)
-                                                                  : NumberIn(last, counter.name);
+    const int64_t number = text != nullptr         ? kAbsent
+                           : is_now || is_constant ? std::get<int64_t>(counter.value)
+                                                   : NumberIn(last, counter.name).value_or(kAbsent);
     // Text has no history.
-    if (!number && (text == nullptr || !(is_now || is_constant))) return;
+    if (number == kAbsent && !is_now && !is_constant) return;
     v1::Counter& described = out.counters.emplace_back();
     described.set_name(counter.name);
     described.set_unit(counter.unit);
     described.set_variability(counter.variability);
-    if (!number) return described.set_text(*text);
-    described.set_number(*number);
+    if (text != nullptr) return described.set_text(*text);
+    described.set_number(number);
 
     const bool is_ticks = counter.unit == v1::COUNTER_UNIT_TICKS && frequency > 0;
     const auto scaled = [&](__int128_t value) {
@@ -183,20 +196,20 @@ CounterReadings CounterHistory::Read(Interval range,
       return static_cast<int64_t>(
           std::clamp(is_ticks ? value * kSecondNs / frequency : value, -kLargest, kLargest));
     };
-    if (is_ticks || counter.unit == v1::COUNTER_UNIT_NANOSECONDS) described.set_ns(scaled(*number));
+    if (is_ticks || counter.unit == v1::COUNTER_UNIT_NANOSECONDS) described.set_ns(scaled(number));
     std::optional<int64_t> before = NumberIn(first, counter.name);
     // A cgroup may be older than the JVM.
     if (first.time_ns == 0 && counter.variability == v1::VARIABILITY_MONOTONIC &&
         !counter.name.starts_with("jvmtap.cgroup."))
       before = 0;
     if (!before) return;
-    described.set_change(scaled(__int128_t{*number} - *before));
+    described.set_change(scaled(__int128_t{number} - *before));
     if (out.covered.length_ns() > 0) {
       described.set_per_second(static_cast<double>(described.change()) * kSecondNs /
                                static_cast<double>(out.covered.length_ns()));
     }
-  });
-  std::ranges::sort(out.counters, {}, &v1::Counter::name);
+  };
+  for (const PerfCounter* counter : chosen) describe(*counter);
   return out;
 }
 

@@ -70,6 +70,10 @@ class CounterHistory final : public Timeline<CounterReading> {
   const absl::StatusOr<std::vector<PerfCounter>>& perf_data() const { return perf_data_; }
   // Of the oldest reading that is kept; 0 if there is none.
   int64_t OldestTimeNs() const;
+  // The last at or before a time, if there is one.
+  CounterReading ReadingAt(int64_t time_ns) const;
+  // One that SetOwn has given, as of a reading; for the newest, as it is now.
+  std::optional<int64_t> OwnIn(const CounterReading& reading, const std::string& name) const;
   CounterReadings Read(Interval range, absl::FunctionRef<bool(const std::string&)> wanted) const;
   // The readings in a range, about `points` of them if there are more. Constants have no series.
   CounterSeries Series(Interval range, size_t points,
@@ -88,8 +92,6 @@ class CounterHistory final : public Timeline<CounterReading> {
   // The counters, or anything about them but the numbers that have a history, have changed.
   void ForgetLayout();
   void PlaceNumbers();
-  // The last at or before a time, if there is one.
-  CounterReading ReadingAt(int64_t time_ns) const;
   std::optional<int64_t> NumberIn(const CounterReading& reading, const std::string& name) const;
 
   absl::StatusOr<std::vector<PerfCounter>> perf_data_ =

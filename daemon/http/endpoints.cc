@@ -61,7 +61,9 @@ HttpReply Endpoints::Answer(const HttpRequest& request) {
       *condition,
       std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
   if (!text.ok()) return ErrorReply(text.status());
-  return {200, *std::move(text), "text/plain; version=0.0.4; charset=utf-8"};
+  return {.body = *std::move(text),
+          .content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .afterwards = [this] { scraper_.Prepare(); }};
 }
 
 }  // namespace jvmtap::daemon

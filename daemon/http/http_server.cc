@@ -129,10 +129,11 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     response_.keep_alive(keep_alive);
     response_.content_length(reply.body.size());
     if (parser_->get().method() != http::verb::head) response_.body() = std::move(reply.body);
-    Completion done = Then([this, keep_alive] {
+    Completion done = Then([this, keep_alive, afterwards = std::move(reply.afterwards)] {
       response_ = {};
       response_.body().shrink_to_fit();
       keep_alive ? Read() : Close();
+      if (afterwards) afterwards();
     });
     tls_ ? http::async_write(*tls_, response_, std::move(done))
          : http::async_write(socket_, response_, std::move(done));

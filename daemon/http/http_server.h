@@ -30,6 +30,8 @@ struct HttpReply {
   // If set, the reply is what this gives once `delay` has passed.
   std::function<HttpReply()> later{};
   std::chrono::milliseconds delay{};
+  // If set, work that the client need not wait for.
+  std::function<void()> afterwards{};
 };
 
 HttpReply ErrorReply(const absl::Status& status);

@@ -35,32 +35,33 @@ void LockSeries::Fetch(const Calls& calls, const v1::Jvm& jvm, int64_t now_ns) {
   const auto cursor = jvm.start_time() + counted_;
   if (available_ && until <= cursor + jitter) return;
 
-  v1::QueryLocksRequest request;
+  v1::BatchQueryLocksRequest request;
   request.set_jvm(jvm.id());
   *request.mutable_range()->mutable_until() = std::max(until, cursor + jitter);
   *request.mutable_range()->mutable_since() = cursor + jitter;
-  request.add_group_by(v1::LOCK_KEY_LOCK_CLASS);
-  request.add_group_by(v1::LOCK_KEY_OWNER_FRAME);
-  request.set_page_size(kRowsPerWindow);
-  const auto window = calls.Call<v1::QueryLocksResponse>(request);
-  available_ = window.ok();
-  if (!window.ok() || !window->has_range() || until <= cursor + jitter) return;
+  v1::QueryLocksRequest& by_owner = *request.add_queries();
+  by_owner.add_group_by(v1::LOCK_KEY_LOCK_CLASS);
+  by_owner.add_group_by(v1::LOCK_KEY_OWNER_FRAME);
+  by_owner.set_page_size(kRowsPerWindow);
+  request.add_queries()->set_histograms(true);
+  const auto both = calls.Call<v1::BatchQueryLocksResponse>(request);
+  available_ = both.ok();
+  if (!both.ok() || !both->replies(0).has_range() || until <= cursor + jitter) return;
+  const v1::QueryLocksResponse& window = both->replies(0);
 
   // Totals are taken from the exact figures. Those of the whole life are needed where the window
   // has been merged with counted seconds, and now and then for waits that arrived late.
   const bool follows_on =
-      window->range().since() > cursor - jitter && window->range().since() < cursor + jitter;
+      window.range().since() > cursor - jitter && window.range().since() < cursor + jitter;
   const bool audit = !follows_on || now_ns - audited_ns_ > kAuditIntervalNs;
-  request.clear_group_by();
-  request.set_histograms(true);
-  if (audit) request.mutable_range()->clear_since();
-  const auto exact = calls.Call<v1::QueryLocksResponse>(request);
+  v1::QueryLocksRequest whole_life = request.queries(1);
+  whole_life.set_jvm(jvm.id());
+  *whole_life.mutable_range()->mutable_until() = until;
+  const absl::StatusOr<v1::QueryLocksResponse> exact =
+      audit ? calls.Call<v1::QueryLocksResponse>(whole_life) : both->replies(1);
   // Buckets were merged between the two calls; the next scrape catches up.
-  if (!exact.ok() || exact->range().until() > window->range().until() + jitter ||
-      (!audit && exact->range().since() < cursor - jitter)) {
-    return;
-  }
-  counted_ = window->range().until() - jvm.start_time();
+  if (!exact.ok() || exact->range().until() > window.range().until() + jitter) return;
+  counted_ = window.range().until() - jvm.start_time();
 
   const Histogram fetched(exact->total().histogram(), exact->total().total_ns());
   const auto advance = [&](auto& counter, auto value) {
@@ -71,7 +72,7 @@ void LockSeries::Fetch(const Calls& calls, const v1::Jvm& jvm, int64_t now_ns) {
   if (audit) audited_ns_ = now_ns;
   for (size_t i = 0; i < fetched.counts.size(); ++i) advance(waits_.counts[i], fetched.counts[i]);
   advance(pinned_ns_, exact->pinned_ns());
-  Apportion(*window,
+  Apportion(window,
             {advance(waits_.total_ns, fetched.total_ns), advance(count_, exact->total().count())});
 }
 

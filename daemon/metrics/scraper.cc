@@ -22,7 +22,10 @@ using google::protobuf::util::TimeUtil;
 // Long enough for an alert to notice how a JVM ended.
 constexpr int64_t kEndedShownSeconds = 300;
 constexpr int64_t kDiagnosedSeconds = 300;
-constexpr int64_t kLongestAssessmentSeconds = 60;
+// An assessment is renewed between scrapes at the first of these ages, and within one at the
+// second.
+constexpr int64_t kDueSeconds = 45;
+constexpr int64_t kTooOldSeconds = 75;
 
 // "FINDING_KIND_HOT_LOCK" as "hot_lock".
 std::string LabelValueOf(const std::string& enum_name, absl::string_view prefix) {
@@ -153,7 +156,12 @@ class Scraper::JvmScraper {
         status.ok() && !jvm.agent_version().empty()) {
       AddLoss(*status, series);
     }
-    AddAssessment(calls, jvm, series);
+    about_ = jvm;
+    AssessIfOlder(calls, std::clamp<int64_t>(jvm.uptime().seconds() / 2, 2, kTooOldSeconds));
+    if (diagnosis_.ok()) AddFindings(*diagnosis_, series);
+    series.Add({"jvmtap_memory_time_left_seconds", "gauge",
+                "While memory grows: the time until it reaches a limit."},
+               seconds_left_);
     const auto counters = Ask<v1::GetCountersResponse>(calls, jvm, CounterValues::Request());
     if (counters.ok()) AddOwnCounterSeries(CounterValues(*counters), series);
     // With so short a range, no trend is worked out.
@@ -172,26 +180,26 @@ class Scraper::JvmScraper {
     pauses_.AddDetail(room / 3, now_ns, series);
   }
 
- private:
-  // These take longer than all the rest and change slowly, so most scrapes repeat them.
-  void AddAssessment(const Calls& calls, const v1::Jvm& jvm, JvmSeries& series) {
-    const int64_t uptime = jvm.uptime().seconds();
-    if (uptime >= assess_at_uptime_) {
-      assess_at_uptime_ = uptime + std::clamp<int64_t>(uptime / 10, 1, kLongestAssessmentSeconds);
-      v1::DiagnoseRequest request;
-      *request.mutable_range() = LastSeconds(jvm, kDiagnosedSeconds);
-      diagnosis_ = Ask<v1::DiagnoseResponse>(calls, jvm, request);
-      const auto memory = Ask<v1::GetMemoryResponse>(calls, jvm, v1::GetMemoryRequest());
-      seconds_left_.reset();
-      if (memory.ok() && memory->has_time_left()) seconds_left_ = memory->time_left().seconds();
-    }
-    if (diagnosis_.ok()) AddFindings(*diagnosis_, series);
-    series.Add({"jvmtap_memory_time_left_seconds", "gauge",
-                "While memory grows: the time until it reaches a limit."},
-               seconds_left_);
+  void Prepare(const Calls& calls) {
+    AssessIfOlder(calls, std::clamp<int64_t>(about_.uptime().seconds() / 10, 1, kDueSeconds));
   }
 
-  int64_t assess_at_uptime_ = 0;
+ private:
+  // That takes longer than all the rest, and its results change slowly.
+  void AssessIfOlder(const Calls& calls, int64_t seconds) {
+    if (assessed_at_uptime_ && about_.uptime().seconds() < *assessed_at_uptime_ + seconds) return;
+    assessed_at_uptime_ = about_.uptime().seconds();
+    v1::DiagnoseRequest request;
+    *request.mutable_range() = LastSeconds(about_, kDiagnosedSeconds);
+    diagnosis_ = Ask<v1::DiagnoseResponse>(calls, about_, request);
+    const auto memory = Ask<v1::GetMemoryResponse>(calls, about_, v1::GetMemoryRequest());
+    seconds_left_.reset();
+    if (memory.ok() && memory->has_time_left()) seconds_left_ = memory->time_left().seconds();
+  }
+
+  // As of the last scrape.
+  v1::Jvm about_;
+  std::optional<int64_t> assessed_at_uptime_;
   absl::StatusOr<v1::DiagnoseResponse> diagnosis_;
   std::optional<double> seconds_left_;
   LockSeries locks_;
@@ -200,6 +208,12 @@ class Scraper::JvmScraper {
 
 Scraper::Scraper(const Calls& calls, MetricOptions options) : calls_(calls), options_(options) {}
 Scraper::~Scraper() = default;
+
+void Scraper::Prepare() {
+  for (const auto& [id, scraper] : jvms_) {
+    if (scraper != nullptr) scraper->Prepare(calls_);
+  }
+}
 
 absl::StatusOr<std::string> Scraper::Scrape(const DaemonCondition& daemon, int64_t now_ns) {
   v1::ListJvmsRequest request;

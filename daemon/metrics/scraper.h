@@ -29,6 +29,8 @@ class Scraper {
 
   // `now_ns` is on a monotonic clock.
   absl::StatusOr<std::string> Scrape(const DaemonCondition& daemon, int64_t now_ns);
+  // Between scrapes: works out the findings and trends that are due, which the next then repeats.
+  void Prepare();
 
  private:
   class JvmScraper;

@@ -21,18 +21,16 @@ constexpr absl::Duration kMemoryPatience = absl::Seconds(9);
 class OwnFigures {
  public:
   OwnFigures(const Jvm& jvm, int64_t time_ns)
-      : readings_(jvm.counters.Read({time_ns, time_ns}, [](const std::string& name) {
-          return name.starts_with("jvmtap.");
-        })) {}
+      : counters_(jvm.counters), reading_(counters_.ReadingAt(time_ns)) {}
 
   std::optional<int64_t> operator[](const std::string& name) const {
-    const v1::Counter* counter = readings_.Find("jvmtap." + name);
-    return counter != nullptr ? std::optional(counter->number()) : std::nullopt;
+    return counters_.OwnIn(reading_, name);
   }
-  int64_t time_ns() const { return readings_.covered.until_ns; }
+  int64_t time_ns() const { return reading_.time_ns; }
 
  private:
-  CounterReadings readings_;
+  const CounterHistory& counters_;
+  const CounterReading reading_;
 };
 
 void AddPastResident(const OwnFigures& past, v1::ResidentMemory& resident) {
