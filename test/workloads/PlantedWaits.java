@@ -6,15 +6,18 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.concurrent.locks.StampedLock;
+import java.util.function.BooleanSupplier;
 
 /** Makes a given number of waits on each kind of lock, beside waiting that is not contention. */
 public final class PlantedWaits {
   private static final class Ledger {}
 
   private static volatile boolean barging = true;
+  private static int entries;
 
   public static void main(String[] args) throws Exception {
     int count = Integer.parseInt(args[0]);
@@ -56,7 +59,7 @@ public final class PlantedWaits {
     for (int i = 0; i < count; i++) {
       synchronized (ledger) {
         turn.incrementAndGet();
-        Driver.await(waiter, Thread.State.BLOCKED);
+        await(() -> waiter.getState() == Thread.State.BLOCKED);
       }
       awaitTurn(turn, 2 * i + 2);
     }
@@ -64,7 +67,7 @@ public final class PlantedWaits {
 
   private static void enter(Ledger ledger) {
     synchronized (ledger) {
-      Thread.yield();
+      entries++;
     }
   }
 
@@ -82,15 +85,20 @@ public final class PlantedWaits {
     for (int i = 0; i < count; i++) {
       hold.run();
       turn.incrementAndGet();
-      Driver.await(waiter, Thread.State.WAITING);
+      await(() -> waiter.getState() == Thread.State.WAITING);
       release.run();
       awaitTurn(turn, 2 * i + 2);
     }
   }
 
   private static void awaitTurn(AtomicInteger turn, int value) {
-    while (turn.get() != value) {
-      Thread.yield();
+    await(() -> turn.get() == value);
+  }
+
+  /** It naps, because on a busy machine each yield would give a whole time slice away. */
+  private static void await(BooleanSupplier condition) {
+    while (!condition.getAsBoolean()) {
+      LockSupport.parkNanos(10_000);
     }
   }
 
@@ -117,9 +125,10 @@ public final class PlantedWaits {
     while (barging) {
       // Each release wakes the victim, which mostly finds the lock taken again and parks again.
       if (lock.tryLock()) {
-        while (barging && thread.getState() != Thread.State.WAITING) {
-          Thread.yield();
-        }
+        await(() -> !barging || thread.getState() == Thread.State.WAITING);
+        // Whether it does is up to the scheduler, so it is also woken in vain.
+        LockSupport.unpark(thread);
+        LockSupport.parkNanos(100_000);
         lock.unlock();
       }
       if (++rounds % 64 == 0) {
