@@ -7,8 +7,11 @@
 #include <grpcpp/support/sync_stream.h>
 #include <sys/stat.h>
 
+#include <thread>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "proto/conventions.h"
 #include "proto/services.h"
@@ -53,6 +56,39 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
+// Cancels a stream in which one read takes too long. The time between reads is the caller's.
+class Watchdog {
+ public:
+  Watchdog(grpc::ClientContext& context, absl::Duration patience)
+      : thread_([this, &context, patience] {
+          for (uint64_t seen = 0; !done_.WaitForNotificationWithTimeout(patience / kLooks);) {
+            const uint64_t step = step_;
+            looks_ = std::exchange(seen, step) == step && step % 2 == 1 ? looks_ + 1 : 0;
+            if (has_cancelled()) return context.TryCancel();
+          }
+        }) {}
+  Watchdog(const Watchdog&) = delete;
+  ~Watchdog() { done_.Notify(); }
+
+  template <typename Read>
+  auto During(Read read) {
+    ++step_;
+    auto result = read();
+    ++step_;
+    return result;
+  }
+  bool has_cancelled() const { return looks_ == kLooks; }
+
+ private:
+  static constexpr int kLooks = 8;
+
+  // Odd during a read.
+  std::atomic<uint64_t> step_{0};
+  std::atomic<int> looks_{0};
+  absl::Notification done_;
+  std::jthread thread_;
+};
+
 }  // namespace
 
 std::string DefaultAddress() { return "unix:" + DefaultRunDirectory() + kApiSocketName; }
@@ -85,6 +121,12 @@ Client Client::Within(absl::Duration time) const {
   bounded.server_.timeout = time;
   bounded.deadline_ = absl::Now() + time;
   return bounded;
+}
+
+Client Client::Impatient() const {
+  Client impatient = *this;
+  impatient.longest_silence_ = server_.timeout + absl::Seconds(1);
+  return impatient;
 }
 
 absl::Status Client::Prepare(grpc::ClientContext& context) const {
@@ -156,17 +198,19 @@ absl::Status Client::Stream(const Message& request, Message& reply,
   grpc::ClientContext context;
   if (absl::Status status = Prepare(context); !status.ok()) return status;
   if (deadline_ != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline_));
-  const std::unique_ptr<grpc::ClientReader<Message>> reader(
-      grpc::internal::ClientReaderFactory<Message>::Create(
-          channel_.get(), RpcMethod(path->c_str(), RpcMethod::SERVER_STREAMING), &context,
-          request));
-  while (reader->Read(&reply)) {
+  Watchdog watchdog(context, longest_silence_);
+  const std::unique_ptr<grpc::ClientReader<Message>> reader(watchdog.During([&] {
+    return grpc::internal::ClientReaderFactory<Message>::Create(
+        channel_.get(), RpcMethod(path->c_str(), RpcMethod::SERVER_STREAMING), &context, request);
+  }));
+  while (watchdog.During([&] { return reader->Read(&reply); })) {
     if (receive()) continue;
     context.TryCancel();
     reader->Finish();
     return absl::OkStatus();
   }
-  return Explain(FromGrpc(reader->Finish()));
+  const absl::Status status = FromGrpc(reader->Finish());
+  return Explain(watchdog.has_cancelled() ? absl::DeadlineExceededError("") : status);
 }
 
 }  // namespace jvmtap

@@ -37,6 +37,10 @@ class Client {
   // On the same connection, a client whose calls together end within this time from now.
   Client Within(absl::Duration time) const;
 
+  // On the same connection, a client whose streams fail when a reply is later than the timeout, for
+  // those in which the daemon writes at least once a second.
+  Client Impatient() const;
+
   // Makes the call that takes a request of this type.
   template <typename Reply>
   absl::StatusOr<Reply> Call(const google::protobuf::Message& request) const {
@@ -67,6 +71,7 @@ class Client {
   // Empty for a TCP address.
   std::string socket_path_;
   absl::Time deadline_ = absl::InfiniteFuture();
+  absl::Duration longest_silence_ = absl::InfiniteDuration();
   std::shared_ptr<grpc::Channel> channel_;
 };
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -26,8 +27,8 @@ absl::Status StreamBundle(const Client& client, const std::string& jvm, const v1
   v1::ExportBundleRequest request;
   request.set_jvm(jvm);
   *request.mutable_range() = range;
-  const absl::Status status =
-      client.Stream<v1::ExportBundleResponse>(request, [&](const v1::ExportBundleResponse& reply) {
+  const absl::Status status = client.Impatient().Stream<v1::ExportBundleResponse>(
+      request, [&](const v1::ExportBundleResponse& reply) {
         return static_cast<bool>(out << reply.data());
       });
   return out.flush() ? status : absl::ErrnoToStatus(errno, "cannot write the bundle");
@@ -35,16 +36,18 @@ absl::Status StreamBundle(const Client& client, const std::string& jvm, const v1
 
 absl::StatusOr<int64_t> WriteBundle(const Client& client, const std::string& jvm,
                                     const v1::TimeRange& range, const std::string& path) {
+  // Fetched first, so that an interrupt meanwhile leaves no file.
+  std::ostringstream bundle;
+  if (absl::Status status = StreamBundle(client, jvm, range, bundle); !status.ok()) return status;
   std::string part = path + ".XXXXXX";
   const int fd = mkstemp(part.data());
   if (fd < 0) return absl::ErrnoToStatus(errno, "cannot write " + path);
   close(fd);
   const absl::Cleanup remove_part = [&] { unlink(part.c_str()); };
-  std::ofstream file(part, std::ios::binary);
-  if (absl::Status status = StreamBundle(client, jvm, range, file); !status.ok()) return status;
-  if (rename(part.c_str(), path.c_str()) != 0)
+  if (!(std::ofstream(part, std::ios::binary) << bundle.view() << std::flush) ||
+      rename(part.c_str(), path.c_str()) != 0)
     return absl::ErrnoToStatus(errno, "cannot write " + path);
-  return static_cast<int64_t>(file.tellp());
+  return std::ssize(bundle.view());
 }
 
 BundleDaemon::~BundleDaemon() {
@@ -110,6 +113,7 @@ absl::Status BundleDaemon::Serve(const std::string& bundle, Invocation& invocati
   }
   if (against_file) bundles.push_back(against);
   if (absl::Status status = Start(bundles); !status.ok()) return status;
+  if (bundle.empty()) unlink(bundles[0].c_str());
   invocation.server_values = {"unix:" + dir_ + kApiSocketName};
   invocation.credentials = {};
   const absl::StatusOr<std::vector<Server>> servers = invocation.FindServers();

@@ -147,6 +147,14 @@ std::string StallsText(const v1::Durations& stalls) {
                       render::Duration(stalls.max_ns()), " at a time)");
 }
 
+std::string OutsideLifeNote(const v1::Jvm& jvm) {
+  const std::string note = "that range of time lies outside what was recorded";
+  return jvm.has_start_time() ? absl::StrCat(note, ": by its own clock the JVM ran from ",
+                                             render::Time(jvm.start_time()), " to ",
+                                             render::Time(jvm.start_time() + jvm.uptime()))
+                              : note;
+}
+
 std::string GapNote(int64_t gaps) {
   return absl::StrCat("the record of pauses has ", gaps, gaps == 1 ? " gap" : " gaps",
                       ", from when no daemon took it or logging was disabled");

@@ -100,6 +100,8 @@ Option UntilOption();
 Option LabelOption();
 using fleet::HasEnded;
 std::string GapNote(int64_t gaps);
+// For a reply that has no range.
+std::string OutsideLifeNote(const v1::Jvm& jvm);
 std::string StallsText(const v1::Durations& stalls);
 // Such as "shop (pid 4121)".
 std::string Title(const v1::Jvm& jvm);

@@ -21,7 +21,8 @@ std::string FindingText(size_t rank, const v1::Finding& finding) {
                       Printable(finding.command()), "\n");
 }
 
-render::Report DiagnosisReport(const v1::DiagnoseResponse& reply) {
+// CSV has only the findings, so for it the rest goes in notes.
+render::Report DiagnosisReport(const v1::DiagnoseResponse& reply, bool for_csv) {
   const int count = reply.findings_size();
   render::Report report{
       absl::StrCat(
@@ -39,6 +40,7 @@ render::Report DiagnosisReport(const v1::DiagnoseResponse& reply) {
        {}},
       false,
       {}};
+  if (reply.has_ending() && for_csv) report.notes.push_back(reply.ending().text());
   if (reply.has_ending())
     absl::StrAppend(&report.text, "Its last data is from ", render::Time(reply.ending().time()),
                     "; ", render::Printable(reply.ending().text()), ".\n");
@@ -52,12 +54,12 @@ render::Report DiagnosisReport(const v1::DiagnoseResponse& reply) {
     report.text += FindingText(report.table.rows.size(), finding);
   }
   report.text += "\nNot checked\n";
-  for (const v1::Feature& feature : reply.not_checked())
-    absl::StrAppend(
-        &report.text, "  ",
-        render::Printable(absl::StrCat(absl::StrReplaceAll(feature.name(), {{"_", " "}}), ": ",
-                                       feature.unavailable())),
-        "\n");
+  for (const v1::Feature& feature : reply.not_checked()) {
+    const std::string line = absl::StrCat(absl::StrReplaceAll(feature.name(), {{"_", " "}}), ": ",
+                                          feature.unavailable());
+    absl::StrAppend(&report.text, "  ", render::Printable(line), "\n");
+    if (for_csv) report.notes.push_back("not checked: " + line);
+  }
   return report;
 }
 
@@ -67,7 +69,7 @@ absl::Status RunDiagnose(const Invocation& invocation) {
   *request.mutable_range() = invocation.Range("--since", "--until");
   const auto reply = invocation.Call<v1::DiagnoseResponse>(request);
   if (!reply.ok()) return reply.status();
-  render::Report report = DiagnosisReport(*reply);
+  render::Report report = DiagnosisReport(*reply, invocation.format == render::Format::kCsv);
   if (!invocation.Has("--since") &&
       render::LengthNs(reply->range()) > absl::ToInt64Nanoseconds(absl::Hours(1)))
     report.notes.emplace_back("a short incident is lost in so long a range: try --since 10m");

@@ -59,7 +59,7 @@ std::string EventCsv(const v1::SubscribeResponse& reply) {
                       {}};
   const size_t header_bytes = reply.has_jvm() ? 0 : render::ToCsv(table).size();
   for (const v1::Event& event : reply.events()) {
-    table.rows.push_back({google::protobuf::util::TimeUtil::ToString(event.time()), event.kind(),
+    table.rows.push_back({render::TimeOf(event.time()), event.kind(),
                           event.has_duration_ns() ? render::Cell(event.duration_ns()) : "",
                           EventThread(event), EventSubject(event), EventPlace(event),
                           event.thread().has_stack() ? render::StackLines(event.thread().stack())
@@ -141,6 +141,7 @@ absl::Status StreamEvents(const Invocation& invocation, v1::SubscribeRequest req
     });
   }
   return Client(invocation.server)
+      .Impatient()
       .Stream<v1::SubscribeResponse>(request, [&](v1::SubscribeResponse reply) {
         if (reply.events_size() > left)
           reply.mutable_events()->DeleteSubrange(static_cast<int>(left),

@@ -71,12 +71,14 @@ void AddFleetForm(Command& command) {
 
 absl::Status ChooseServer(const Command& command, Invocation& invocation) {
   if (invocation.servers.size() == 1) return absl::OkStatus();
-  const auto argument = std::ranges::find_if(
-      command.options, [](const Option& option) { return option.name.starts_with("JVM"); });
+  const auto argument = std::ranges::find_if(command.options, [](const Option& option) {
+    return option.name.starts_with("JVM") || option.name == "KIND" || option.name == "TARGET";
+  });
   const std::string cure = FleetForms().contains(command.name) ? ", or add --all" : "";
   if (argument == command.options.end())
     throw UsageError(command.name + " asks one daemon, and --server gives several");
-  if (!invocation.Has(argument->name))
+  // Before kinds or a target, the JVM is the first of several words.
+  if (invocation.Values(argument->name).size() < (argument->name.starts_with("JVM") ? 1 : 2))
     throw UsageError("--server gives several daemons: name a JVM" + cure);
 
   const std::string& wanted = invocation.Values(argument->name).front();
@@ -100,6 +102,7 @@ absl::Status ChooseServer(const Command& command, Invocation& invocation) {
                                                    " servers: give an id from jvmtap ps", cure));
   }
   invocation.server = invocation.servers[found.front()];
+  invocation.servers = {invocation.server};
   return absl::OkStatus();
 }
 

@@ -16,6 +16,8 @@ using render::Bytes;
 using render::Cell;
 using render::Unit;
 
+constexpr uint32_t kMostPauses = 10'000;
+
 Cell IfKnown(bool known, int64_t value) { return known ? Cell(value) : Cell(""); }
 
 std::string CopyingText(const char* where, const v1::Copying& copying) {
@@ -76,8 +78,8 @@ render::Table Pauses(const google::protobuf::RepeatedPtrField<v1::GcPause>& paus
   for (const v1::GcPause& pause : pauses) {
     const v1::Evacuation& evacuation = pause.evacuation();
     table.rows.push_back(
-        {IfKnown(pause.has_id(), pause.id()), render::Time(pause.start_time()), pause.duration_ns(),
-         IfKnown(pause.has_heap_before_bytes(), pause.heap_before_bytes()),
+        {IfKnown(pause.has_id(), pause.id()), render::TimeOf(pause.start_time()),
+         pause.duration_ns(), IfKnown(pause.has_heap_before_bytes(), pause.heap_before_bytes()),
          IfKnown(pause.has_heap_after_bytes(), pause.heap_after_bytes()),
          IfKnown(evacuation.has_promoted_bytes(), evacuation.promoted_bytes()),
          pause.kind() + (evacuation.failures() > 0 ? ", evacuation failure" : ""), pause.cause()});
@@ -86,8 +88,7 @@ render::Table Pauses(const google::protobuf::RepeatedPtrField<v1::GcPause>& paus
 }
 
 std::string Summary(const v1::GetGcResponse& reply) {
-  if (!reply.has_range())
-    return Title(reply.jvm()) + ": that range of time lies outside its life\n";
+  if (!reply.has_range()) return Title(reply.jvm()) + ": no data\n";
   const double share = static_cast<double>(reply.total().total_ns()) /
                        static_cast<double>(render::LengthNs(reply.range()) + 1);
   std::string text = absl::StrCat(
@@ -144,9 +145,9 @@ absl::Status RunGc(const Invocation& invocation) {
   v1::GetGcRequest request;
   request.set_jvm(invocation.Value("JVM"));
   *request.mutable_range() = invocation.Range("--since", "--until");
-  request.set_page_size(
-      one ? 10'000
-          : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0));
+  const uint32_t limit =
+      one ? 0 : invocation.Number("--limit", invocation.format == render::Format::kTable ? 10 : 0);
+  request.set_page_size(limit != 0 ? std::min(limit, kMostPauses) : kMostPauses);
   auto reply = invocation.Call<v1::GetGcResponse>(request);
   if (!reply.ok()) return reply.status();
 
@@ -165,6 +166,13 @@ absl::Status RunGc(const Invocation& invocation) {
                                EvacuationText(pauses[0].evacuation()), "\n");
   }
   report.table = Pauses(reply->pauses());
+  if (!reply->has_range()) report.notes.push_back(OutsideLifeNote(reply->jvm()));
+  if (const int64_t listed = reply->pauses_size();
+      !one && listed < reply->total().count() && (limit == 0 || listed < limit)) {
+    report.notes.push_back(absl::StrCat(
+        "only ", render::Count(listed), " of ", render::Count(reply->total().count()),
+        " pauses are listed: the latest 10,000 at most, and of old history only the longest"));
+  }
   if (reply->log_gaps() > 0) report.notes.push_back(GapNote(reply->log_gaps()));
   if (reply->unknown_log_lines() > 0)
     report.notes.push_back(render::Count(reply->unknown_log_lines()) +
@@ -181,7 +189,8 @@ Command GcCommand() {
           {SinceOption(),
            UntilOption(),
            {"--limit", "N",
-            "At most this many of the latest pauses; 0 for all, as formats other than table give"},
+            "At most this many of the latest pauses; 0 for up to 10,000, as formats other than "
+            "table give"},
            {"--gc", "N", "Only the collection with this number, with its own ages and workers"},
            {"--detail", "DURATION",
             "Have G1 report each worker's times for this long, or off; adds 0.3 ms to a pause"},

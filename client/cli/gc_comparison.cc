@@ -35,7 +35,8 @@ std::vector<std::pair<std::string, std::optional<double>>> GcFigures(const v1::G
 
 render::Cell FigureCell(const std::string& name, std::optional<double> value, bool for_people) {
   if (!value) return "";
-  if (!for_people) return *value;
+  if (!for_people)
+    return name.ends_with("_second") ? render::Cell(*value) : int64_t{std::llround(*value)};
   if (name.ends_with("_ns")) return render::Duration(std::llround(*value));
   return name.ends_with("_bytes") ? render::Bytes(std::llround(*value))
                                   : absl::StrFormat("%.3g", *value);

@@ -77,8 +77,8 @@ absl::StatusOr<v1::QueryLocksResponse> StreamStacks(const Client& client,
   StackReader reader(query, tree);
   std::optional<v1::QueryLocksResponse> first;
   bool is_sound = true;
-  absl::Status status =
-      client.Stream<v1::StreamLocksResponse>(request, [&](const v1::StreamLocksResponse& next) {
+  absl::Status status = client.Impatient().Stream<v1::StreamLocksResponse>(
+      request, [&](const v1::StreamLocksResponse& next) {
         if (!first) first.emplace(next.part()).clear_rows();
         return is_sound = reader.Read(next);
       });

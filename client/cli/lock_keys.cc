@@ -79,7 +79,12 @@ render::Cell KeyCell(v1::LockKey key, const v1::LockRow& row) {
   if (row.holding() == v1::HOLDING_HAND_OVER) return Marker(key, "[hand-over]");
   if (row.holding() != v1::HOLDING_OWNED && row.holding() != v1::HOLDING_RELEASED)
     return Marker(key, "[unattributed]");
-  return PartyCell(key, row.owner(), row.folded());
+  render::Cell cell = PartyCell(key, row.owner(), row.folded());
+  // A whole stack ends in the release.
+  if (auto* text = std::get_if<std::string>(&cell);
+      text != nullptr && row.holding() == v1::HOLDING_RELEASED)
+    *text += " (released it)";
+  return cell;
 }
 
 }  // namespace jvmtap::cli

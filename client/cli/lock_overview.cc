@@ -79,12 +79,13 @@ std::string Part(const std::string& heading, v1::LockKey key, const v1::QueryLoc
     const double share = Ratio(row.total_ns(), reply.total().total_ns());
     if (share < kSmallestShare && &row != &reply.rows(0)) break;
     const render::Cell cell = KeyCell(key, row);
-    std::vector<std::string> lines = std::holds_alternative<std::string>(cell)
-                                         ? std::vector{std::get<std::string>(cell)}
-                                         : std::get<std::vector<std::string>>(cell);
-    if (row.holding() == v1::HOLDING_RELEASED) lines.front() += "  (released it)";
-    absl::StrAppendFormat(&text, "  %6s  %s", render::Percent(share),
-                          render::StackText(lines, depth, 10).substr(10));
+    const std::vector<std::string> lines = std::holds_alternative<std::string>(cell)
+                                               ? std::vector{std::get<std::string>(cell)}
+                                               : std::get<std::vector<std::string>>(cell);
+    std::string shown = render::StackText(lines, depth, 10).substr(10);
+    if (row.holding() == v1::HOLDING_RELEASED && key == v1::LOCK_KEY_OWNER_STACK)
+      shown.insert(shown.find('\n'), " (released it)");
+    absl::StrAppendFormat(&text, "  %6s  %s", render::Percent(share), shown);
   }
   return text;
 }

@@ -66,8 +66,7 @@ std::string DefaultKeys(v1::WaitScope scope, Format format) {
 }
 
 std::string Heading(const v1::QueryLocksRequest& request, const v1::QueryLocksResponse& reply) {
-  if (!reply.has_range())
-    return Title(reply.jvm()) + ": that range of time lies outside its life\n";
+  if (!reply.has_range()) return Title(reply.jvm()) + ": no data\n";
   const std::map<v1::WaitScope, const char*> what = {
       {v1::WAIT_SCOPE_UNSPECIFIED, "waiting for locks"},
       {v1::WAIT_SCOPE_REENTRY, "getting locks back after a wait"},
@@ -86,6 +85,7 @@ std::string Heading(const v1::QueryLocksRequest& request, const v1::QueryLocksRe
 std::vector<std::string> Notes(const v1::QueryLocksRequest& request,
                                const v1::QueryLocksResponse& reply) {
   std::vector<std::string> notes = LossNotes(reply.events());
+  if (!reply.has_range()) notes.push_back(OutsideLifeNote(reply.jvm()));
   for (std::string& note : MissingNotes(reply.missing())) notes.push_back(std::move(note));
   const auto add = [&](int64_t ns, const char* text) {
     if (ns != 0) notes.push_back(render::Duration(ns) + text);
@@ -160,7 +160,7 @@ render::Table Longest(const v1::QueryLocksRequest& request, const v1::QueryLocks
     *row.mutable_waiter() = wait.waiter();
     *row.mutable_owner() = wait.owner();
     row.set_holding(wait.holding());
-    table.rows.push_back({wait.duration_ns(), render::Time(wait.start_time()),
+    table.rows.push_back({wait.duration_ns(), render::TimeOf(wait.start_time()),
                           wait.in_progress() ? "waiting" : "ended"});
     for (const v1::LockKey key : keys) table.rows.back().push_back(KeyCell(key, row));
   }

@@ -111,7 +111,8 @@ absl::Status Execute(const Command& command, bool has_dir, const std::string& bu
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  if (!command.takes_many_servers && bundle.empty()) {
+  const bool compares = invocation.options.contains("--against") && invocation.Has("--against");
+  if ((!command.takes_many_servers || compares) && bundle.empty()) {
     if (absl::Status status = ChooseServer(command, invocation); !status.ok()) return status;
   }
   BundleDaemon bundles;

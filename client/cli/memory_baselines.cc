@@ -82,7 +82,7 @@ render::Table BaselineTable(const std::vector<v1::Baseline>& baselines) {
     if (baseline.has_sites()) parts.emplace_back("detail");
     if (baseline.has_classes()) parts.emplace_back("classes");
     table.rows.push_back(
-        {baseline.label(), render::Time(baseline.time()), "", "", absl::StrJoin(parts, " ")});
+        {baseline.label(), render::TimeOf(baseline.time()), "", "", absl::StrJoin(parts, " ")});
     if (baseline.has_resident()) table.rows.back()[2] = baseline.resident().rss_bytes();
     if (baseline.has_summary()) table.rows.back()[3] = baseline.summary().total().committed_bytes();
   }

@@ -47,7 +47,8 @@ absl::Status StartDaemon(const std::string& dir, const std::string& log) {
     dup2(log_fd, STDOUT_FILENO);
     dup2(log_fd, STDERR_FILENO);
     closefrom(STDERR_FILENO + 1);
-    if (chdir("/") == 0) execv(argv[0], argv.data());
+    // It stays in this directory, from which any path in a JVMTAP_ variable is meant.
+    execv(argv[0], argv.data());
     _exit(1);
   }
   waitpid(child, nullptr, 0);

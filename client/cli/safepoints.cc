@@ -45,7 +45,7 @@ render::Table Worst(const v1::GetSafepointsResponse& reply) {
                       {}};
   for (const v1::Safepoint& safepoint : reply.worst()) {
     table.rows.push_back({safepoint.stopped_ns(), safepoint.reach_ns(),
-                          render::Time(safepoint.start_time()), safepoint.operation()});
+                          render::TimeOf(safepoint.start_time()), safepoint.operation()});
   }
   return table;
 }

@@ -39,6 +39,7 @@ absl::Status RunThreads(const Invocation& invocation) {
                           {"state"},
                           {"cpu", Unit::kNumber},
                           {"cpu_total", Unit::kNanoseconds},
+                          {"still_for", Unit::kNanoseconds},
                           {"waits_for"},
                           {"held_by"}};
   if (invocation.Has("--dump")) report.table.columns.push_back({"stack", Unit::kStack});
@@ -46,6 +47,7 @@ absl::Status RunThreads(const Invocation& invocation) {
     report.table.rows.push_back(
         {thread.party().thread_id(), thread.party().thread_name(), thread.state(),
          thread.has_cpu_share() ? render::Percent(thread.cpu_share()) : "", thread.cpu_ns(),
+         thread.still_ns() > 0 ? render::Cell(thread.still_ns()) : "",
          thread.has_waits_for() ? render::LockText(thread.waits_for()) : "",
          thread.has_owner() ? render::ThreadText(thread.owner()) : ""});
     if (invocation.Has("--dump"))

@@ -10,15 +10,17 @@ namespace jvmtap {
 inline absl::StatusOr<v1::QueryLocksResponse> QueryAllLocks(const Client& client,
                                                             const v1::QueryLocksRequest& request) {
   absl::StatusOr<v1::QueryLocksResponse> reply = client.Call<v1::QueryLocksResponse>(request);
-  if (!reply.ok() || reply->next_page_token().empty() ||
-      static_cast<uint32_t>(reply->rows_size()) >= request.page_size())
+  // Over TCP, a page that would be cut is refused.
+  if (reply.ok() ? reply->next_page_token().empty() ||
+                       static_cast<uint32_t>(reply->rows_size()) >= request.page_size()
+                 : !absl::IsResourceExhausted(reply.status()))
     return reply;
   v1::StreamLocksRequest whole;
   *whole.mutable_query() = request;
-  whole.mutable_query()->set_jvm(reply->jvm().id());
-  reply->Clear();
-  absl::Status status =
-      client.Stream<v1::StreamLocksResponse>(whole, [&](const v1::StreamLocksResponse& next) {
+  if (reply.ok()) whole.mutable_query()->set_jvm(reply->jvm().id());
+  reply.emplace();
+  absl::Status status = client.Impatient().Stream<v1::StreamLocksResponse>(
+      whole, [&](const v1::StreamLocksResponse& next) {
         reply->MergeFrom(next.part());
         return true;
       });

@@ -22,6 +22,7 @@ std::string Heading(const Column& column) {
 
 std::string Shown(const Cell& cell, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
+  if (const auto* time = std::get_if<absl::Time>(&cell)) return Time(*time);
   if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrFormat("%.2f", *fraction);
   const int64_t number = std::get<int64_t>(cell);
   switch (unit) {
@@ -73,6 +74,8 @@ std::string Disarmed(const std::string& text) {
 std::string CsvField(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
   if (const auto* fraction = std::get_if<double>(&cell)) return absl::StrCat(*fraction);
+  if (const auto* time = std::get_if<absl::Time>(&cell))
+    return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", *time, absl::UTCTimeZone());
   const auto* lines = std::get_if<Lines>(&cell);
   std::string text = Disarmed(
       Printable(lines != nullptr ? absl::StrJoin(*lines, " < ") : std::get<std::string>(cell)));

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "jvmtap/v1/jvm.pb.h"
 
 namespace jvmtap::render {
@@ -21,8 +22,9 @@ struct Column {
   Unit unit = Unit::kText;
 };
 
-// A stack is its lines, innermost first.
-using Cell = std::variant<std::string, int64_t, double, std::vector<std::string>>;
+// A stack is its lines, innermost first. A time is local for a terminal, and in CSV it is RFC 3339
+// in UTC.
+using Cell = std::variant<std::string, int64_t, double, std::vector<std::string>, absl::Time>;
 
 struct Table {
   std::vector<Column> columns;

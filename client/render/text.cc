@@ -15,10 +15,14 @@ const char* KindMark(const v1::Party& party) {
 
 }  // namespace
 
-std::string Time(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",
-                          absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()),
-                          absl::LocalTimeZone());
+std::string Time(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", time, absl::LocalTimeZone());
+}
+
+std::string Time(const google::protobuf::Timestamp& time) { return Time(TimeOf(time)); }
+
+absl::Time TimeOf(const google::protobuf::Timestamp& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
 }
 
 int64_t LengthNs(const v1::TimeRange& range) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "jvmtap/v1/threads.pb.h"
 #include "proto/printable.h"
 #include "proto/units.h"
@@ -20,7 +21,9 @@ using units::FrameText;
 using units::Percent;
 
 // In local time, such as "2027-01-02 03:12:45.120".
+std::string Time(absl::Time time);
 std::string Time(const google::protobuf::Timestamp& time);
+absl::Time TimeOf(const google::protobuf::Timestamp& time);
 int64_t LengthNs(const v1::TimeRange& range);
 // Such as "the 5.00 min from 2027-01-02 03:12:45.120".
 std::string Span(const v1::TimeRange& range);

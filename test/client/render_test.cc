@@ -35,6 +35,11 @@ TEST(Table, AlignsByCharactersAndPutsStacksUnderTheirRow) {
             "x         7 ns\n    waiter stack:\n      e\n");
 }
 
+TEST(Table, CsvHasTimesInUtc) {
+  EXPECT_EQ(ToCsv({{{"start"}}, {{absl::FromUnixMillis(86'400'250)}}}),
+            "start\n1970-01-02T00:00:00.250000Z\n");
+}
+
 TEST(Table, CsvQuotesAndDisarmsText) {
   const Table table{{{"name"}, {"size", Unit::kBytesChange}},
                     {{"=cmd()", -5}, {" @x", 0}, {"a,\"b\"", 1}, {"a;=b", 1}, {"", 2}}};

@@ -217,6 +217,9 @@ TEST_F(ManyDaemons, ACommandForOneJvmFindsItsDaemon) {
   const Outcome status = Ask({"status", ps.members(0).jvm().id().substr(0, 8)});
   EXPECT_THAT(status.out, HasSubstr(absl::StrCat("pid ", pods[3].jvm->pid())));
   EXPECT_THAT(status.err, HasSubstr(pods[4].address));
+  EXPECT_THAT(Ask({"events", "tail", ps.members(0).jvm().id(), "lock-wait", "--count", "0"}).err,
+              HasSubstr("Subscribe is a control call"))
+      << "only a daemon says that";
   EXPECT_THAT(Ask({"ps"}).out, ContainsRegex("^4 JVMs on 4 of 5 servers\n"));
 
   const auto refuses = [&](const Words& arguments, int exit_status, const char* cause) {
@@ -225,6 +228,7 @@ TEST_F(ManyDaemons, ACommandForOneJvmFindsItsDaemon) {
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   };
   refuses({"locks", "shop"}, 1, "fits JVMs on 4 servers");
+  refuses({"gc", "shop", "--against", "old.jvmtap"}, 1, "fits JVMs on 4 servers");
   refuses({"status", "till"}, 1, "no daemon that answered has");
   refuses({"gc"}, 2, "or add --all");
   refuses({"locks", "--all", "--by", "lock"}, 2, "means nothing across JVMs");

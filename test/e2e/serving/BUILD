@@ -19,6 +19,7 @@ folder_test(
         "//proto:api_sources",
     ],
     deps = [
+        "//client/pages",
         "//daemon/api",
         "//daemon/footprint",
         "//daemon/http",

@@ -1,6 +1,7 @@
 // Cases that a real JVM cannot be made to produce at will, on calls that the test answers itself.
 
 #include "absl/synchronization/notification.h"
+#include "client/pages/lock_pages.h"
 #include "daemon/api/api_server.h"
 #include "daemon/metrics/lock_series.h"
 #include "jvmtap/v1/service.pb.h"
@@ -11,9 +12,9 @@ namespace {
 
 class ScriptedApi : public ::testing::Test {
  protected:
-  Client Start() {
+  Client Start(absl::Duration longest_stream = absl::Seconds(1)) {
     server = *daemon::ApiServer::Start("127.0.0.1:0", credentials.get(),
-                                       {calls, gate, {1, absl::Seconds(1)}});
+                                       {calls, gate, {1, longest_stream}});
     return Client(absl::StrCat("127.0.0.1:", server->port()));
   }
 
@@ -39,6 +40,34 @@ TEST_F(ScriptedApi, APageIsRefusedRatherThanCut) {
               HasSubstr("RESOURCE_EXHAUSTED: over TCP a page has at most 10000"));
   request.set_page_size(10'000);
   EXPECT_EQ(client.Call<v1::ListJvmsResponse>(request).value().next_page_token(), "more");
+}
+
+TEST_F(ScriptedApi, LocksThatFitNoPageComeAsAStream) {
+  calls.Add<v1::QueryLocksRequest, v1::QueryLocksResponse>([](const auto&, auto& reply) {
+    reply.set_next_page_token("more");
+    return absl::OkStatus();
+  });
+  calls.AddStreaming<v1::StreamLocksRequest>([](const auto&, daemon::ReplyStream& replies) {
+    v1::StreamLocksResponse next;
+    next.mutable_part()->add_rows();
+    return replies.Write(next) && replies.Write(next) ? absl::OkStatus() : absl::CancelledError("");
+  });
+  v1::QueryLocksRequest request;
+  request.set_page_size(UINT32_MAX);
+  EXPECT_EQ(QueryAllLocks(Start(kPatience), request).value().rows_size(), 2);
+}
+
+TEST_F(ScriptedApi, AnImpatientClientGivesUpOnASilentStream) {
+  calls.AddStreaming<v1::WatchRequest>([](const auto&, daemon::ReplyStream& replies) {
+    replies.Write(v1::WatchResponse());
+    replies.Sleep(absl::Hours(1));
+    return absl::OkStatus();
+  });
+  const absl::Status status =
+      Client(Start(kPatience).address(), absl::Milliseconds(100))
+          .Impatient()
+          .Stream<v1::WatchResponse>(v1::WatchRequest(), [](const auto&) { return true; });
+  EXPECT_THAT(status.ToString(), HasSubstr("did not answer within 100ms"));
 }
 
 TEST_F(ScriptedApi, AClientThatStopsReadingLosesItsStream) {
@@ -69,7 +98,7 @@ TEST(LockSeries, CountsEachSecondOnceWhenBucketsMergeOrTheClockSteps) {
   int64_t uptime = 0;
   int64_t covered = 0;
   daemon::Calls calls;
-  calls.Add<v1::QueryLocksRequest, v1::QueryLocksResponse>([&](const auto& request, auto& reply) {
+  const auto answer = [&](const auto& request, v1::QueryLocksResponse& reply) {
     const int64_t since =
         std::max<int64_t>(0, request.range().since().seconds() - start) / width * width;
     covered = std::min(uptime, ((request.range().until().seconds() - start) / width + 1) * width);
@@ -79,7 +108,14 @@ TEST(LockSeries, CountsEachSecondOnceWhenBucketsMergeOrTheClockSteps) {
     *reply.add_rows() = reply.total();
     reply.mutable_rows(0)->mutable_lock()->set_class_name("Ledger");
     return absl::OkStatus();
-  });
+  };
+  calls.Add<v1::QueryLocksRequest, v1::QueryLocksResponse>(answer);
+  calls.Add<v1::BatchQueryLocksRequest, v1::BatchQueryLocksResponse>(
+      [&](const auto& batch, auto& replies) {
+        for (int i = 0; i < batch.queries_size(); ++i)
+          answer(batch, *replies.add_replies()).IgnoreError();
+        return absl::OkStatus();
+      });
   daemon::LockSeries locks;
   for (int scrape = 1; scrape <= 12; ++scrape) {
     uptime += 15;

@@ -35,8 +35,8 @@ function stats({ total, range, collector, evacuation, ...rates }: GetGcResponse)
     collector === "ZGC"
       ? {
           label: "Allocation stalls",
-          value: count(stalls?.count ?? 0),
-          detail: duration(stalls?.totalNs ?? 0),
+          value: rates.missing.length > 0 && !stalls ? undefined : count(stalls?.count ?? 0),
+          detail: stalls && duration(stalls.totalNs),
           tone: stalls && "bad",
         }
       : {
