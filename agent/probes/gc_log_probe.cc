@@ -88,10 +88,14 @@ void GcLogProbe::Poll(JNIEnv* jni) {
   }
   const bool detailed = NowNs() < detailed_until_ns_ || switches_.Everywhere(Kind::kGcDetail);
   if (!is_on || detailed != detailed_) is_on = Configure(jni, detailed);
-  mailbox_.SetShortfall(fields::Feature::FEATURE_GC_LOG,
-                        is_on ? ""
-                              : "the log has been turned off, and turning it on needs room in the "
-                                "Java heap, which is nearly full");
+  // Snapshots are not taken in its place.
+  for (const uint32_t feature :
+       {fields::Feature::FEATURE_GC_LOG, fields::Feature::FEATURE_GC_SNAPSHOTS}) {
+    mailbox_.SetShortfall(
+        feature, is_on ? ""
+                       : "the log has been turned off, and turning it on needs room in the "
+                         "Java heap, which is nearly full");
+  }
   if (is_on && detailed == detailed_) mailbox_.Complete(std::exchange(commands_, {}));
 }
 

@@ -14,6 +14,8 @@
 namespace jvmtap::agent {
 namespace {
 
+constexpr char kCgroupRoot[] = "/sys/fs/cgroup/";
+
 // The process's own directory of a cgroup controller, with a slash; for cgroup v2 that is "".
 std::string CgroupDirectory(const std::string& memberships, const std::string& controller) {
   for (size_t start = 0, end = 0; (end = memberships.find('\n', start)) != std::string::npos;
@@ -23,7 +25,7 @@ std::string CgroupDirectory(const std::string& memberships, const std::string& c
     if (second >= end) break;
     const std::string controllers = "," + memberships.substr(first, second - first) + ",";
     if (controllers.find("," + controller + ",") == std::string::npos) continue;
-    const std::string root = "/sys/fs/cgroup/" + controller;
+    const std::string root = kCgroupRoot + controller;
     // A container may have its own cgroup mounted as the root, while its path is the host's.
     const std::string own = root + memberships.substr(second + 1, end - second - 1) + "/";
     return access(own.c_str(), F_OK) == 0 ? own : root + "/";
@@ -31,18 +33,36 @@ std::string CgroupDirectory(const std::string& memberships, const std::string& c
   return "";
 }
 
+// Of a cgroup and its ancestors, the one with the smallest number in `file`, as when a systemd
+// slice has the limit.
+std::string Tightest(const std::string& own, const char* file) {
+  constexpr int64_t kUnlimited = int64_t{1} << 61;
+  std::pair<int64_t, std::string> tightest(kUnlimited, own);
+  for (std::string at = own; at.starts_with(kCgroupRoot);
+       at.resize(at.rfind('/', at.size() - 2) + 1)) {
+    const std::string text = ReadSmallFile(at + file);
+    int64_t limit = 0;
+    std::from_chars(text.data(), text.data() + text.size(), limit);
+    if (limit > 0 && limit < tightest.first) tightest = {limit, at};
+  }
+  return tightest.second;
+}
+
 std::vector<std::string> FindFiles() {
   const std::string memberships = ReadSmallFile("/proc/self/cgroup");
   std::vector<std::string> paths = {"/proc/self/stat", "/proc/self/status", "/proc/self/limits"};
+  // The first file has the limit.
   const auto add = [&](const char* controller, std::initializer_list<const char*> names) {
-    const std::string directory = CgroupDirectory(memberships, controller);
+    const std::string directory =
+        Tightest(CgroupDirectory(memberships, controller), *names.begin());
     for (const char* name : names) {
       if (!directory.empty() && access((directory + name).c_str(), R_OK) == 0)
         paths.push_back(directory + name);
     }
   };
-  add("", {"cpu.stat", "cpu.max", "memory.max", "memory.current", "memory.stat"});
-  add("cpu", {"cpu.stat", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
+  add("", {"cpu.max", "cpu.stat"});
+  add("", {"memory.max", "memory.current", "memory.stat"});
+  add("cpu", {"cpu.cfs_quota_us", "cpu.cfs_period_us", "cpu.stat"});
   add("memory", {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.stat"});
   return paths;
 }

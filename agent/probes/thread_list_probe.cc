@@ -1,6 +1,8 @@
 #include "agent/probes/thread_list_probe.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "jvmtap/wire/v1/fields.h"
 
@@ -10,6 +12,8 @@ namespace {
 constexpr int64_t kIntervalNs = 5 * kSecondNs;
 // With thousands of threads the list is made less often, to stay under 0.05% of a core.
 constexpr int64_t kIntervalPerCpuTime = 2000;
+// On JDK 8 and 11 each is a safepoint.
+constexpr int kStacksPerList = 4;
 
 }  // namespace
 
@@ -28,11 +32,23 @@ void ThreadListProbe::Poll(JNIEnv* jni) {
   cpu.LapNs();
   const LocalFrame references(jni);
   FrameBuilder list;
-  FrameBuilder item;
   list.writer().add_fixed64(fields::Threads::monotonic_ns, NowNs());
+  std::vector<Listed> threads;
   for (jthread thread : recorder_.threads().All()) {
+    Listed& listed = threads.emplace_back(Read(jni, thread));
+    if (with_stacks)
+      listed.party.stack = recorder_.stacks().RecordOther(jni, thread, [] { return true; });
+  }
+  if (commands.empty()) AddStacksOfStillThreads(jni, threads);
+  FrameBuilder item;
+  for (const Listed& listed : threads) {
+    namespace field = fields::Thread;
     item.Clear();
-    Describe(jni, thread, with_stacks, item);
+    item.AddParty(field::party, listed.party);
+    item.writer().add_uint32(field::state, listed.state);
+    item.writer().add_uint64(field::cpu_ns, listed.cpu_ns);
+    item.writer().add_uint32(field::lock_class, listed.object.lock_class);
+    item.writer().add_uint32(field::lock_hash, listed.object.lock_hash);
     list.AddMessage(fields::Threads::items, item);
   }
   FrameBuilder frame;
@@ -42,29 +58,54 @@ void ThreadListProbe::Poll(JNIEnv* jni) {
   due_ns_ = NowNs() + std::max(kIntervalNs, with_stacks ? 0 : cpu.LapNs() * kIntervalPerCpuTime);
 }
 
-void ThreadListProbe::Describe(JNIEnv* jni, jthread thread, bool with_stack,
-                               FrameBuilder& message) {
-  namespace field = fields::Thread;
+ThreadListProbe::Listed ThreadListProbe::Read(JNIEnv* jni, jthread thread) {
   const LocalFrame references(jni);
-  Party party = recorder_.Identify(jni, thread);
-  if (with_stack) party.stack = recorder_.stacks().RecordOther(jni, thread, [] { return true; });
-  const jint state = recorder_.threads().State(jni, thread);
-  // It may have been notified in a JVM that is otherwise at rest.
-  if ((state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) != 0)
-    recorder_.trace().sampler.NoteNotification();
   jlong cpu_ns = 0;
   jvmti_->GetThreadCpuTime(thread, &cpu_ns);
-  message.AddParty(field::party, party);
-  message.writer().add_uint32(field::state, state);
-  message.writer().add_uint64(field::cpu_ns, std::max<jlong>(cpu_ns, 0));
-  if ((state & JVMTI_THREAD_STATE_RUNNABLE) != 0) return;
-  if (const std::optional<OpenWait> wait = recorder_.trace().waits.WaitOf(party.thread)) {
-    message.writer().add_uint32(field::lock_class, wait->event.lock_class);
-    message.writer().add_uint32(field::lock_hash, wait->event.lock_hash);
+  Listed listed{thread,
+                recorder_.Identify(jni, thread),
+                recorder_.threads().State(jni, thread),
+                std::max<jlong>(cpu_ns, 0),
+                {},
+                false};
+  // It may have been notified in a JVM that is otherwise at rest.
+  if ((listed.state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) != 0)
+    recorder_.trace().sampler.NoteNotification();
+  if ((listed.state & JVMTI_THREAD_STATE_RUNNABLE) != 0) return listed;
+  if (const std::optional<OpenWait> wait = recorder_.trace().waits.WaitOf(listed.party.thread)) {
+    listed.object = {wait->event.lock_class, wait->event.lock_hash};
+    listed.rests = wait->what == Waiting::kNotification;
   } else if (jobject blocker = recorder_.threads().Blocker(jni, thread)) {
-    message.writer().add_uint32(
-        field::lock_class, recorder_.classes().Id(jni, blocker, fields::WaitKind::WAIT_KIND_OTHER));
-    message.writer().add_uint32(field::lock_hash, IdentityHash(jvmti_, blocker));
+    listed.object = {recorder_.classes().Id(jni, blocker, fields::WaitKind::WAIT_KIND_OTHER),
+                     IdentityHash(jvmti_, blocker)};
+    listed.rests = true;
+  }
+  return listed;
+}
+
+// One stack stands for all that wait for the same object, and the daemon keeps it while that thread
+// is still.
+void ThreadListProbe::AddStacksOfStillThreads(JNIEnv* jni, std::vector<Listed>& threads) {
+  std::map<int64_t, Rest> before = std::exchange(resting_, {});
+  if (const uint64_t connection = mailbox_.connection();
+      std::exchange(connection_, connection) != connection)
+    before.clear();
+  if (!recorder_.trace().switches.Everywhere(Kind::kOtherWait)) return;
+  std::vector<Listed*> still;
+  std::set<uint32_t> described;
+  for (Listed& listed : threads) {
+    if (!listed.rests || listed.cpu_ns == 0) continue;
+    const auto earlier = before.find(listed.party.thread);
+    const bool is_still = earlier != before.end() && earlier->second.cpu_ns == listed.cpu_ns;
+    resting_[listed.party.thread] = is_still ? earlier->second : Rest{listed.cpu_ns, false};
+    if (is_still) still.push_back(&listed);
+    if (is_still && earlier->second.has_stack) described.insert(listed.object.lock_hash);
+  }
+  for (int taken = 0; Listed * listed : still) {
+    if (!described.insert(listed->object.lock_hash).second) continue;
+    listed->party.stack = recorder_.stacks().RecordOther(jni, listed->thread, [] { return true; });
+    resting_[listed->party.thread].has_stack = listed->party.stack != 0;
+    if (++taken == kStacksPerList) break;
   }
 }
 

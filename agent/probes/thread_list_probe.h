@@ -1,10 +1,13 @@
-// Lists the platform threads every few seconds and on command, while a daemon listens. One worker
-// thread calls.
+// Lists the platform threads every few seconds and on command, while a daemon listens. A wait for
+// anything but a lock is no event until it ends, so a few threads that have not stirred since the
+// last list get their stacks. One worker thread calls.
 #pragma once
 
 #include <jvmti.h>
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
 #include "agent/link/frame_builder.h"
 #include "agent/link/mailbox.h"
@@ -20,12 +23,30 @@ class ThreadListProbe {
   void Poll(JNIEnv* jni);
 
  private:
-  void Describe(JNIEnv* jni, jthread thread, bool with_stack, FrameBuilder& message);
+  struct Listed {
+    jthread thread;
+    Party party;
+    jint state;
+    int64_t cpu_ns;
+    LockId object;
+    // It waits for something other than a lock.
+    bool rests;
+  };
+  struct Rest {
+    int64_t cpu_ns;
+    bool has_stack;
+  };
+
+  Listed Read(JNIEnv* jni, jthread thread);
+  void AddStacksOfStillThreads(JNIEnv* jni, std::vector<Listed>& threads);
 
   jvmtiEnv* jvmti_;
   WaitRecorder& recorder_;
   Mailbox& mailbox_;
   int64_t due_ns_ = 0;
+  uint64_t connection_ = 0;
+  // By thread id, as of the last list.
+  std::map<int64_t, Rest> resting_;
 };
 
 }  // namespace jvmtap::agent

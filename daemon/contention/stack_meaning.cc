@@ -16,7 +16,7 @@ std::span<const Interned<Frame>> BelowBlocking(const Stack& stack) {
   static const RE2 kBlocking(
       R"(.*\.misc\.Unsafe\.park|java\.lang\.Object\.wait0?|java\.util\.concurrent\.locks\..*|)"
       R"(java\.lang\.(VirtualThread|System\$\d+)\.(park|yield).*|jdk\.internal\.(misc\.VirtualThreads|vm\.Continuation)\..*|)"
-      R"(java\.util\.concurrent\.ForkJoinPool\.(unmanaged|managed|compensated)Block)");
+      R"(java\.util\.concurrent\.ForkJoinPool\.(unmanaged|managed|compensated)Block|java\.util\.concurrent\..*Node\.block)");
   return {std::ranges::find_if_not(stack.frames,
                                    [](const auto& frame) { return FrameIs(frame, kBlocking); }),
           stack.frames.end()};
@@ -24,13 +24,32 @@ std::span<const Interned<Frame>> BelowBlocking(const Stack& stack) {
 
 }  // namespace
 
+bool IsIdleAtLock(const Stack& stack) {
+  // Jetty's reserved threads, and any server's spare acceptors.
+  static const RE2 kWaitsItsTurn(
+      R"(.*\$ReservedThread\.waitForTask|sun\.nio\.ch\.(ServerSocketChannel|NioSocket)Impl\.accept)");
+  // Every new stack is asked about, and few have these names.
+  const auto near_top = std::span(stack.frames).first(std::min<size_t>(stack.frames.size(), 10));
+  if (std::ranges::none_of(near_top, [](const Interned<Frame>& frame) {
+        return *frame->method->name == "accept" || *frame->method->name == "waitForTask";
+      }))
+    return false;
+  const auto frames = BelowBlocking(stack);
+  const auto caller = std::ranges::find_if(frames, [](const Interned<Frame>& frame) {
+    return *frame->method->class_name != "java.util.concurrent.Semaphore";
+  });
+  return caller != frames.end() && FrameIs(*caller, kWaitsItsTurn);
+}
+
 bool IsIdleWorker(const Stack& stack) {
   static const RE2 kTakingWork(
       R"(.*(Queue|Deque|Transferer|TransferStack|DualNode).*\.(take|poll|transfer|xfer|await|remove).*)");
   static const RE2 kWorkerLoop(
       R"(.*ThreadPoolExecutor\.getTask|.*\.ForkJoinPool\.(awaitWork|runWorker)|.*\.DelayScheduler\.loop|)"
       R"(java\.util\.TimerThread\.mainLoop|java\.lang\.ref\..*|jdk\.internal\.ref\..*|)"
-      R"(.*\.QueuedThreadPool.*\.idleJobPoll|.*EventExecutor\.takeTask)");
+      R"(.*\.QueuedThreadPool.*\.idleJobPoll|.*EventExecutor\.takeTask|.*\$ReservedThread\.reservedWait|)"
+      R"(.*WaitStrategy\.(waitFor|awaitNanos)|com\.lmax\.disruptor\.util\.Util\.awaitNanos|kafka\..*RequestChannel\.receiveRequest|.*\.SystemTimer\.advanceClock|)"
+      R"(kotlinx\.coroutines\.scheduling\.CoroutineScheduler\$Worker\.park)");
   static const RE2 kRun(R"(.*\.run)");
   const auto frames = BelowBlocking(stack);
   const auto caller = std::ranges::find_if_not(
@@ -39,7 +58,7 @@ bool IsIdleWorker(const Stack& stack) {
   // A hand-written consumer takes from a queue in a run method near the root of its stack.
   const bool is_consumer =
       caller != frames.begin() && FrameIs(*caller, kRun) && frames.end() - caller <= 3;
-  return is_consumer || FrameIs(*caller, kWorkerLoop);
+  return is_consumer || FrameIs(*caller, kWorkerLoop) || IsIdleAtLock(stack);
 }
 
 bool IsTimedPark(const Stack& stack) {

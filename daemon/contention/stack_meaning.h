@@ -11,6 +11,9 @@ namespace jvmtap::daemon {
 // Whether this is a worker waiting for work, rather than work waiting for something.
 bool IsIdleWorker(const Stack& stack);
 
+// Whether this is a worker that waits for work at a lock, so that the wait is no contention.
+bool IsIdleAtLock(const Stack& stack);
+
 // Whether this park has a time-out.
 bool IsTimedPark(const Stack& stack);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/contention/api_forms.h"
+#include "daemon/contention/stack_meaning.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -20,9 +21,46 @@ const char* StateName(uint32_t state) {
   return (state & kWaitingWithTimeout) != 0 ? "TIMED_WAITING" : "RUNNABLE";
 }
 
+bool IsBlocked(const ThreadReading& thread) {
+  return thread.lock_class &&
+         (thread.lock_class->kind == WaitKind::kLock || (thread.state & kBlockedOnMonitor) != 0);
+}
+
+void FindOwners(absl::flat_hash_map<uint32_t, Party> owners, std::vector<ThreadReading>& threads) {
+  // One that now waits for the lock itself has let go since its sample.
+  for (const ThreadReading& thread : threads) {
+    const auto owner = owners.find(thread.lock_hash);
+    if (owner != owners.end() && owner->second.thread == thread.party.thread) owners.erase(owner);
+  }
+  for (ThreadReading& thread : threads) {
+    const auto owner = owners.find(thread.lock_hash);
+    if (owner != owners.end() && IsBlocked(thread))
+      thread.owner = {owner->second.thread, owner->second.name, {}};
+  }
+}
+
 }  // namespace
 
-void ThreadList::Replace(int64_t time_ns, std::vector<ThreadReading> threads) {
+void ThreadList::FindStill(int64_t time_ns, std::vector<ThreadReading>& threads) const {
+  absl::flat_hash_map<int64_t, const ThreadReading*> before;
+  for (const ThreadReading& thread : threads_) before[thread.party.thread] = &thread;
+  for (ThreadReading& thread : threads) {
+    thread.still_since_ns = time_ns;
+    if (!thread.lock_class || thread.cpu_ns == 0) continue;
+    if (const auto same = before.find(thread.party.thread);
+        same != before.end() && same->second->cpu_ns == thread.cpu_ns) {
+      thread.still_since_ns = same->second->still_since_ns;
+      thread.held_up_in = same->second->held_up_in;
+    }
+    if (thread.party.stack && !IsBlocked(thread) && !IsIdleWorker(*thread.party.stack))
+      thread.held_up_in = thread.party.stack;
+  }
+}
+
+void ThreadList::Replace(int64_t time_ns, std::vector<ThreadReading> threads,
+                         const WaitGraph& graph) {
+  FindOwners(graph.OwnersSince(time_ns - kSecondNs), threads);
+  FindStill(time_ns, threads);
   time_ns_ = time_ns;
   threads_ = std::move(threads);
   if (next_base_.time_ns != 0 && time_ns - next_base_.time_ns < kSecondNs) return;
@@ -42,12 +80,12 @@ std::map<std::string, int64_t> ThreadList::CountByState() const {
   return counts;
 }
 
-std::vector<v1::Thread> ThreadList::Describe(const WaitGraph& graph, bool with_stacks) const {
+std::vector<v1::Thread> ThreadList::Describe(bool with_stacks) const {
   std::vector<v1::Thread> described;
   for (const ThreadReading& thread : threads_) {
     v1::Thread& out = described.emplace_back();
     *out.mutable_party() = ToApi(Party{thread.party.thread, thread.party.name,
-                                       with_stacks ? thread.party.stack : Interned<Stack>()});
+                                       with_stacks ? thread.party.stack : thread.held_up_in});
     out.set_state(StateName(thread.state));
     out.set_cpu_ns(thread.cpu_ns);
     if (base_.time_ns != 0 && time_ns_ > base_.time_ns) {
@@ -60,12 +98,8 @@ std::vector<v1::Thread> ThreadList::Describe(const WaitGraph& graph, bool with_s
     }
     if (!thread.lock_class) continue;
     *out.mutable_waits_for() = ToApi(thread.lock_class, thread.lock_hash);
-    const bool is_blocked =
-        thread.lock_class->kind == WaitKind::kLock || (thread.state & kBlockedOnMonitor) != 0;
-    if (const Party* owner =
-            is_blocked ? graph.OwnerFor(thread.party.thread, thread.lock_hash) : nullptr) {
-      *out.mutable_owner() = ToApi(Party{owner->thread, owner->name, {}});
-    }
+    out.set_still_ns(time_ns_ - thread.still_since_ns);
+    if (thread.owner.thread != 0) *out.mutable_owner() = ToApi(thread.owner);
   }
   std::ranges::stable_sort(described, std::greater(), [](const v1::Thread& thread) {
     return std::pair(thread.cpu_share(), thread.cpu_ns());

@@ -21,9 +21,10 @@ void WaitGraph::Add(const OwnerSample& sample) {
   if (sample.time_ns - swept_ns_ > kSecondNs) {
     swept_ns_ = sample.time_ns;
     std::erase_if(edges_, [&](const auto& edge) {
-      return swept_ns_ - edge.second.last_seen_ns > kForgetAfterNs;
+      return newest_ns_ - edge.second.last_seen_ns > kForgetAfterNs;
     });
   }
+  newest_ns_ = sample.time_ns;
   for (const Wait& wait : sample.waits) AddEdge(sample, wait.key.waiter, wait.start_ns);
   for (const Party& waiter : sample.reentries) AddEdge(sample, waiter, 0);
 }
@@ -48,7 +49,7 @@ void WaitGraph::AddEdge(const OwnerSample& sample, const Party& waiter, int64_t 
 
 const WaitGraph::Edge* WaitGraph::Stuck(int64_t thread, const WaitLog& log) const {
   const auto found = edges_.find(thread);
-  if (found == edges_.end() || log.now_ns() - found->second.last_seen_ns > kForgetAfterNs)
+  if (found == edges_.end() || newest_ns_ - found->second.last_seen_ns > kForgetAfterNs)
     return nullptr;
   const Edge& edge = found->second;
   if (edge.wait.start_ns == 0) return &edge;
@@ -93,11 +94,16 @@ std::vector<v1::Deadlock> WaitGraph::Deadlocks(const WaitLog& log) const {
   return deadlocks;
 }
 
-const Party* WaitGraph::OwnerFor(int64_t thread, uint32_t lock_hash) const {
-  const auto found = edges_.find(thread);
-  return found != edges_.end() && found->second.wait.key.lock_hash == lock_hash
-             ? &found->second.wait.key.owner
-             : nullptr;
+absl::flat_hash_map<uint32_t, Party> WaitGraph::OwnersSince(int64_t since_ns) const {
+  absl::flat_hash_map<uint32_t, int64_t> seen_ns;
+  absl::flat_hash_map<uint32_t, Party> owners;
+  for (const auto& [thread, edge] : edges_) {
+    int64_t& newest_ns = seen_ns.try_emplace(edge.wait.key.lock_hash, since_ns).first->second;
+    if (edge.last_seen_ns < newest_ns) continue;
+    newest_ns = edge.last_seen_ns;
+    owners[edge.wait.key.lock_hash] = edge.wait.key.owner;
+  }
+  return owners;
 }
 
 }  // namespace jvmtap::daemon

@@ -21,8 +21,8 @@ class WaitGraph {
 
   // `log` says which waits are still in progress.
   std::vector<v1::Deadlock> Deadlocks(const WaitLog& log) const;
-  // Who was last seen to hold the lock with this hash, for which `thread` waits; or null.
-  const Party* OwnerFor(int64_t thread, uint32_t lock_hash) const;
+  // By the hash of each lock that has been seen held since then: who held it last.
+  absl::flat_hash_map<uint32_t, Party> OwnersSince(int64_t since_ns) const;
 
  private:
   struct Edge {
@@ -37,6 +37,8 @@ class WaitGraph {
   const Edge* Stuck(int64_t thread, const WaitLog& log) const;
 
   std::map<int64_t, Edge> edges_;
+  // Edges age by the samples' times, since none is taken while the JVM is stopped.
+  int64_t newest_ns_ = 0;
   int64_t swept_ns_ = 0;
 };
 

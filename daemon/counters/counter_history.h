@@ -81,6 +81,8 @@ class CounterHistory final : public Timeline<CounterReading> {
 
   Row State() override;
   void Restore(const Row& state) override;
+  // Goes on from another history of the same JVM and start, whose archive is to become this one's.
+  void Continue(CounterHistory& earlier);
 
  private:
   static constexpr int64_t kAbsent = INT64_MIN;

@@ -56,4 +56,9 @@ void CounterHistory::Restore(const Row& state) {
   if (!stored.no_perf_data().empty()) perf_data_ = absl::UnavailableError(stored.no_perf_data());
 }
 
+void CounterHistory::Continue(CounterHistory& earlier) {
+  Restore(earlier.State());
+  unsaved() = earlier.unsaved();
+}
+
 }  // namespace jvmtap::daemon

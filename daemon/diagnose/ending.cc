@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/diagnose/examination.h"
+#include "jvmtap/v1/safepoints.pb.h"
 #include "proto/pause_sizes.h"
 #include "proto/units.h"
 
@@ -37,11 +38,21 @@ std::string SignOfLimit(const Examination& jvm, const v1::TimeRange& last_second
 std::string SignOfFullHeap(const Examination& jvm, const v1::TimeRange& last_seconds) {
   const std::optional<int64_t> most = jvm.Number("jvmtap.heap.max_bytes");
   if (!most || !jvm.gc.ok()) return "";
+  // The time that it was stopped does not count: a large heap takes long to collect, or to dump.
+  using google::protobuf::util::TimeUtil;
+  v1::GetSafepointsRequest request;
+  *request.mutable_range() = last_seconds;
+  const auto safepoints = jvm.Ask<v1::GetSafepointsResponse>(request);
+  const auto since =
+      last_seconds.since() - jvm.reply.jvm().paused_for() -
+      TimeUtil::NanosecondsToDuration(safepoints.ok() ? safepoints->totals().stopped_ns() : 0);
   // Only what a collection leaves tells a full heap from one that is due to be collected.
   std::vector<double> left;
   bool was_futile = false;
   for (const v1::GcPause& pause : jvm.gc->pauses()) {
-    if (!TellsSurvivors(pause) || pause.start_time() < last_seconds.since()) continue;
+    if (!TellsSurvivors(pause) ||
+        pause.start_time() + TimeUtil::NanosecondsToDuration(pause.duration_ns()) < since)
+      continue;
     left.insert(left.begin(), static_cast<double>(pause.heap_after_bytes()));
     was_futile =
         was_futile || (pause.kind() == "Full" && pause.heap_after_bytes() > *most / 10 * 8);

@@ -20,7 +20,11 @@ Examination::Examination(const Calls& calls, v1::TimeRange range, v1::DiagnoseRe
   v1::GetGcRequest latest;
   latest.set_page_size(8);
   gc = Ask<v1::GetGcResponse>(latest);
-  memory = Ask<v1::GetMemoryResponse>(v1::GetMemoryRequest());
+  // Only what went before tells a slow leak, or that a rise is a tooth of a saw.
+  v1::GetMemoryRequest so_far;
+  *so_far.mutable_range() = range_;
+  so_far.mutable_range()->clear_since();
+  memory = Ask<v1::GetMemoryResponse>(so_far);
 }
 
 std::vector<double> Examination::SeriesOf(const std::string& counter, uint32_t points,
@@ -87,15 +91,20 @@ void Examination::NotChecked(const std::string& what, absl::string_view why) {
 }
 
 bool Examination::Covers(const std::string& what, const v1::TimeRange& covered) {
+  constexpr char kWhy[] = "they were not being recorded then";
   if (!covered.has_since()) {
-    NotChecked(what, "they were not being recorded then");
-  } else if (covered.since() - reply.range().since() > TimeUtil::SecondsToDuration(2)) {
-    NotChecked(
-        absl::StrCat(what, " before ",
-                     TimeUtil::ToString(TimeUtil::SecondsToTimestamp(covered.since().seconds()))),
-        "they were not being recorded then");
+    NotChecked(what, kWhy);
+    return false;
   }
-  return covered.has_since();
+  const auto note = [&](const char* side, const google::protobuf::Timestamp& time,
+                        const google::protobuf::Duration& gap) {
+    if (gap.seconds() >= 2)
+      NotChecked(what + side + TimeUtil::ToString(TimeUtil::SecondsToTimestamp(time.seconds())),
+                 kWhy);
+  };
+  note(" before ", covered.since(), covered.since() - reply.range().since());
+  note(" after ", covered.until(), reply.range().until() - covered.until());
+  return true;
 }
 
 double ShareOf(double ns, const v1::TimeRange& range) {

@@ -43,8 +43,8 @@ class Examination {
                    const std::string& cost, const std::string& advice, const std::string& command);
   bool Found(v1::FindingKind kind) const;
   void NotChecked(const std::string& what, absl::string_view why);
-  // Says so if a reply covers none of the range, or lacks its beginning. Returns whether it has
-  // any.
+  // Says so if a reply covers none of the range, or lacks its beginning or end. Returns whether it
+  // has any.
   bool Covers(const std::string& what, const v1::TimeRange& covered);
 
   const v1::TimeRange& range() const { return range_; }

@@ -2,6 +2,8 @@
 #include <google/protobuf/util/time_util.h>
 #include <re2/re2.h>
 
+#include <map>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "daemon/diagnose/examination.h"
@@ -21,9 +23,10 @@ bool Matters(int64_t waited_ns, const v1::TimeRange& range) {
 }
 
 // It nears 0.8 as more threads wait.
+double WaitingSeverity(double waiters) { return 0.8 * waiters / (waiters + 2); }
+
 double WaitingSeverity(int64_t waited_ns, const v1::TimeRange& range) {
-  const double waiters = ShareOf(static_cast<double>(waited_ns), range);
-  return 0.8 * waiters / (waiters + 2);
+  return WaitingSeverity(ShareOf(static_cast<double>(waited_ns), range));
 }
 
 std::string WaitingCost(int64_t waited_ns, const v1::TimeRange& range) {
@@ -75,36 +78,95 @@ void CheckDeadlocks(Examination& jvm) {
   }
 }
 
+bool IsSemaphore(const v1::Lock& lock) {
+  return lock.class_name().starts_with("java.util.concurrent.Semaphore$");
+}
+
+// Such as "Shop.order:12 waited in Pool.getConnection:34"; empty unless the stack borrows from a
+// pool.
+std::string BorrowingIn(const v1::Stack& stack) {
+  static const RE2 kBorrowing(
+      R"((get|borrow|acquire|lease|checkout)\w*Connection\w*|borrow(Object)?|getPoolEntryBlocking|acquireEndpoint)");
+  const auto& frames = stack.frames();
+  const auto outermost = std::find_if(frames.rbegin(), frames.rend(), [](const v1::Frame& frame) {
+    return RE2::FullMatch(frame.method(), kBorrowing);
+  });
+  if (outermost == frames.rend()) return "";
+  return absl::StrCat(
+      outermost == frames.rbegin() ? "" : units::FrameText(*std::prev(outermost)) + " waited in ",
+      units::FrameText(*outermost));
+}
+
+v1::Finding& AddStarvedPool(Examination& jvm, double severity, const std::string& cost,
+                            const std::string& command) {
+  return jvm.Add(
+      v1::FINDING_KIND_STARVED_POOL, severity, "threads wait for a connection from a pool", cost,
+      "look for slow queries, and for connections that are held over other work or never "
+      "returned; enlarge the pool only if what is behind it has room",
+      command);
+}
+
 // Returns the time waited for pools in these rows, which are by waiter stack.
 int64_t CheckPools(Examination& jvm, const v1::QueryLocksResponse& waits,
                    const std::string& command) {
-  static const RE2 kBorrowing(
-      R"((get|borrow|acquire|lease|checkout)\w*Connection\w*|borrow(Object)?|getPoolEntryBlocking)");
   int64_t waited_ns = 0;
   std::vector<std::string> evidence;
   for (const v1::LockRow& row : waits.rows()) {
-    const auto& frames = row.waiter().stack().frames();
-    const auto outermost = std::find_if(frames.rbegin(), frames.rend(), [](const v1::Frame& frame) {
-      return RE2::FullMatch(frame.method(), kBorrowing);
-    });
-    // A monitor within a pool's code is contention, not a want of connections.
-    if (outermost == frames.rend() || row.lock().kind() == v1::LOCK_KIND_MONITOR) continue;
+    // Any other lock within a pool's code is contention, not a want of connections.
+    if (row.lock().kind() != v1::LOCK_KIND_OTHER && !IsSemaphore(row.lock())) continue;
+    const std::string place = BorrowingIn(row.waiter().stack());
+    if (place.empty()) continue;
     waited_ns += row.total_ns();
-    if (evidence.size() == 3) continue;
-    evidence.push_back(absl::StrCat(
-        outermost == frames.rbegin() ? "" : units::FrameText(*std::prev(outermost)) + " waited in ",
-        units::FrameText(*outermost), ": ", WaitsText(row)));
+    if (evidence.size() < 3) evidence.push_back(absl::StrCat(place, ": ", WaitsText(row)));
   }
   if (!Matters(waited_ns, waits.range())) return 0;
-  jvm.Add(v1::FINDING_KIND_STARVED_POOL, WaitingSeverity(waited_ns, waits.range()),
-          "threads wait for a connection from a pool", WaitingCost(waited_ns, waits.range()),
-          "look for slow queries, and for connections that are held over other work or never "
-          "returned; enlarge the pool only if "
-          "what is behind it has room",
-          command)
+  AddStarvedPool(jvm, WaitingSeverity(waited_ns, waits.range()),
+                 WaitingCost(waited_ns, waits.range()), command)
       .mutable_evidence()
       ->Assign(evidence.begin(), evidence.end());
   return waited_ns;
+}
+
+// A pool that gives nothing back ends no wait, so its waiters show only in the list of threads.
+void CheckDrainedPools(Examination& jvm) {
+  using google::protobuf::util::TimeUtil;
+  v1::ListThreadsRequest request;
+  request.set_page_size(UINT32_MAX);
+  const auto list = jvm.Ask<v1::ListThreadsResponse>(request);
+  if (!list.ok()) return jvm.NotChecked("waits in progress for a pool", list.status().message());
+  std::map<uint32_t, std::string> places;
+  for (const v1::Thread& thread : list->threads()) {
+    if (std::string place = BorrowingIn(thread.party().stack()); !place.empty())
+      places[thread.waits_for().id()] = std::move(place);
+  }
+  const auto listed =
+      list->jvm().start_time() + list->jvm().uptime() + list->jvm().data_age() - list->age();
+  std::map<std::string, int> counts;
+  int count = 0;
+  int64_t longest_ns = 0;
+  for (const v1::Thread& thread : list->threads()) {
+    const auto place = places.find(thread.waits_for().id());
+    if (place == places.end() || static_cast<double>(thread.still_ns()) < kLeastWaitingNs ||
+        listed - TimeUtil::NanosecondsToDuration(thread.still_ns()) > jvm.reply.range().until())
+      continue;
+    ++counts[place->second];
+    ++count;
+    longest_ns = std::max(longest_ns, thread.still_ns());
+  }
+  if (count == 0) return;
+  auto& findings = *jvm.reply.mutable_findings();
+  const auto found = std::ranges::find(findings, v1::FINDING_KIND_STARVED_POOL, &v1::Finding::kind);
+  v1::Finding& finding = found != findings.end()
+                             ? *found
+                             : AddStarvedPool(jvm, 0,
+                                              absl::StrCat("they have been stuck for at least ",
+                                                           units::Duration(longest_ns)),
+                                              "threads");
+  finding.set_severity(std::max(finding.severity(), WaitingSeverity(count)));
+  const auto& [place, most] =
+      *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  finding.add_evidence(
+      absl::StrCat(most, most == 1 ? " thread is" : " threads are", " still waiting: ", place));
 }
 
 void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
@@ -112,8 +174,8 @@ void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
   v1::QueryLocksRequest request =
       TopRows(v1::WAIT_SCOPE_UNSPECIFIED, {v1::LOCK_KEY_LOCK_CLASS, v1::LOCK_KEY_WAITER_STACK}, 50);
   const auto waiters = jvm.Ask<v1::QueryLocksResponse>(request);
-  if (waiters.ok() && CheckPools(jvm, *waiters, "locks --by waiter-stack") > hottest.total_ns() / 2)
-    return;
+  const int64_t pools_ns = waiters.ok() ? CheckPools(jvm, *waiters, "locks --by waiter-stack") : 0;
+  if (IsSemaphore(hottest.lock()) && pools_ns > hottest.total_ns() / 2) return;
 
   request =
       TopRows(v1::WAIT_SCOPE_UNSPECIFIED, {v1::LOCK_KEY_LOCK_CLASS, v1::LOCK_KEY_OWNER_FRAME}, 50);
@@ -131,11 +193,14 @@ void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
     if (row.lock().class_name() != hottest.lock().class_name() || !row.owner().has_frame() ||
         share < 0.1)
       continue;
+    const bool released = row.holding() == v1::HOLDING_RELEASED;
     if (finding.evidence_size() == 1)
-      absl::StrAppend(finding.mutable_title(), ", held in ", units::FrameText(row.owner().frame()));
-    finding.add_evidence(absl::StrCat(units::Percent(std::min(1.0, share)),
-                                      " of the waiting was for an owner in ",
-                                      units::FrameText(row.owner().frame())));
+      absl::StrAppend(finding.mutable_title(), released ? ", released in " : ", held in ",
+                      units::FrameText(row.owner().frame()));
+    finding.add_evidence(absl::StrCat(
+        units::Percent(std::min(1.0, share)),
+        released ? " of the waiting was for a release in " : " of the waiting was for an owner in ",
+        units::FrameText(row.owner().frame())));
   }
 }
 
@@ -194,6 +259,9 @@ void CheckLocks(Examination& jvm) {
       CheckHotLock(jvm, *locks);
   }
   CheckPools(jvm, *others, "locks --waits");
+  CheckDrainedPools(jvm);
+  jvm.NotChecked("brief waits for a pool",
+                 "those under 10 ms, or the agent's option waits=, are not recorded");
   CheckPinning(jvm, *locks, *others);
 }
 

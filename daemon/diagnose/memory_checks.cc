@@ -55,8 +55,10 @@ void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
   const double urgency = !memory.has_time_left()
                              ? 0
                              : 3600.0 / (3600 + static_cast<double>(memory.time_left().seconds()));
-  const double severity =
-      (0.5 + 0.45 * urgency) * growth.bytes_per_second() / memory.growth(0).bytes_per_second();
+  // Until its first old collection, a healthy heap rises as steadily as one that leaks.
+  const bool is_doubtful = growth.use() == v1::MEMORY_USE_JAVA_HEAP && growth.may_be_garbage();
+  const double severity = (is_doubtful ? 0.2 : 0.5 + 0.45 * urgency) * growth.bytes_per_second() /
+                          memory.growth(0).bytes_per_second();
   v1::Finding& finding =
       jvm.Add(remedy.kind, severity, "memory keeps growing: " + growth.name(),
               absl::StrCat(units::Bytes(growth.grown_bytes()), " in ",
@@ -88,7 +90,8 @@ void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
 void CheckThreads(Examination& jvm) {
   constexpr size_t kParts = 4;
   const std::vector<double> counts = jvm.SeriesOf("java.threads.live", 40, jvm.range());
-  if (counts.size() < 3 * kParts) return;
+  if (counts.size() < 3 * kParts)
+    return jvm.NotChecked("the number of threads", "the range has too few readings");
   std::vector<double> floors;
   floors.reserve(kParts + 1);
   for (size_t part = 0; part < kParts; ++part)
@@ -117,6 +120,11 @@ void CheckThreads(Examination& jvm) {
 }
 
 void CheckFit(Examination& jvm, const v1::GetMemoryResponse& memory) {
+  if (std::ranges::count(memory.resident().rows(), v1::MEMORY_USE_JAVA_HEAP,
+                         &v1::ResidentRow::use) == 0) {
+    return jvm.NotChecked("the fit to a memory limit, and slow growth of native memory",
+                          "the heap's pages cannot be told from others: see jvmtap memory");
+  }
   const std::optional<int64_t> heap_max = jvm.Number("jvmtap.heap.max_bytes");
   if (!memory.container().has_limit_bytes() || !heap_max) return;
   // The kernel takes mapped files back before it kills.

@@ -1,4 +1,5 @@
 // Safepoints, CPU throttling and the code cache.
+#include <google/protobuf/util/time_util.h>
 #include <re2/re2.h>
 
 #include <numeric>
@@ -25,6 +26,7 @@ void CheckSafepoints(Examination& jvm) {
   const v1::SafepointOperation* worst = nullptr;
   int64_t worst_ns = 0;
   for (const v1::SafepointOperation& operation : found->operations()) {
+    if (!found->has_range()) break;
     const int64_t own_ns = RE2::FullMatch(operation.name(), kOfCollector)
                                ? 0
                                : operation.stopped().total_ns() - operation.reach().total_ns();
@@ -64,10 +66,14 @@ void CheckThrottling(Examination& jvm) {
   // The cgroup's counters are older than the JVM, so they need a reading at the start of the range.
   const std::vector<double> rates =
       jvm.SeriesOf("jvmtap.cgroup.cpu.throttled_periods", 40, jvm.range());
-  if (rates.size() < 5) return;
-  const double share =
-      std::min(1.0, std::reduce(rates.begin(), rates.end()) / static_cast<double>(rates.size()) *
-                        static_cast<double>(*period_ns) / 1e9);
+  // Old history is coarse, so that minutes of it may have no more readings than seconds did.
+  const bool is_short = (jvm.reply.range().until() - jvm.reply.range().since()).seconds() < 60;
+  const std::optional<double> rate = rates.size() >= 5 ? std::reduce(rates.begin(), rates.end()) /
+                                                             static_cast<double>(rates.size())
+                                     : is_short ? std::nullopt
+                                                : jvm.Rate("jvmtap.cgroup.cpu.throttled_periods");
+  if (!rate) return jvm.NotChecked("CPU throttling", "the range has too few readings");
+  const double share = std::min(1.0, *rate * static_cast<double>(*period_ns) / 1e9);
   if (share < 0.25) return;
   // It stretches every pause and every hold of a lock, so it goes before them.
   jvm.Add(v1::FINDING_KIND_CPU_THROTTLING, 0.2 + 0.7 * share,

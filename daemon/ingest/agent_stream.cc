@@ -35,7 +35,8 @@ std::string ShortText(std::string_view bytes) {
 // jcmd, keytool and their like inherit the application's JAVA_TOOL_OPTIONS, and with them its name.
 bool IsJdkTool(const std::string& main) {
   static const RE2 kTool(
-      R"(^(?:[\w.]+/)?(?:sun\.(?:tools|security\.tools|jvm\.hotspot)|jdk\.jfr\.internal\.tool)\.)",
+      R"(^(?:[\w.]+/)?(?:sun\.(?:tools|security\.tools|jvm\.hotspot)|jdk\.(?:jfr\.internal|internal\.jshell)\.tool|)"
+      R"(com\.sun\.tools\.(?:javac\.Main|javap|jdeps|example))\b)",
       RE2::Latin1);
   return RE2::PartialMatch(main, kTool);
 }
@@ -176,6 +177,12 @@ void AgentStream::ApplyAgentState(Jvm& jvm) {
     if (jvm.features.contains(shortfall.feature())) {
       jvm.shortfalls[shortfall.feature()] = ShortText(shortfall.reason());
     }
+  }
+  if (!jvm.shortfalls.contains(wire::v1::FEATURE_GC_LOG) ||
+      !jvm.shortfalls.contains(wire::v1::FEATURE_GC_SNAPSHOTS)) {
+    jvm.pauses_until_ns = 0;
+  } else if (jvm.pauses_until_ns == 0) {
+    jvm.pauses_until_ns = jvm.now_ns();
   }
 }
 

@@ -60,13 +60,16 @@ void ForEach(const wire::v1::Waits& waits, const SymbolTable& symbols, Visit vis
     if (i == 0 || waits.thread_name(i) != waits.thread_name(i - 1))
       wait.key.waiter.name = symbols.Find<ThreadName>(waits.thread_name(i));
     wait.key.waiter.stack = symbols.Find<Stack>(waits.stack(i));
-    visit(wait);
+    visit(wait, symbols.IsIdleStack(waits.stack(i)));
   }
 }
 
+// Without those of idle workers, which like other waits count only once they have ended.
 std::vector<Wait> Decode(const wire::v1::Waits& waits, const SymbolTable& symbols) {
   std::vector<Wait> decoded;
-  ForEach(waits, symbols, [&](const Wait& wait) { decoded.push_back(wait); });
+  ForEach(waits, symbols, [&](const Wait& wait, bool is_idle) {
+    if (!is_idle) decoded.push_back(wait);
+  });
   return decoded;
 }
 
@@ -126,13 +129,15 @@ absl::Status ApplyContention(const wire::v1::AgentFrame& frame, const SymbolTabl
     jvm.waits.Add(sample);
     jvm.wait_graph.Add(sample);
   }
-  ForEach(frame.waits(), symbols, [&](const Wait& wait) {
-    const bool is_other = wait.key.lock_class && wait.key.lock_class->kind == WaitKind::kOther;
+  ForEach(frame.waits(), symbols, [&](const Wait& wait, bool is_idle) {
+    const bool is_other =
+        is_idle || (wait.key.lock_class && wait.key.lock_class->kind == WaitKind::kOther);
     (is_other ? jvm.other_waits : jvm.waits).Add(wait);
   });
   if (frame.has_open_waits()) jvm.waits.SetOpen(Decode(frame.open_waits(), symbols));
   for (const wire::v1::Threads& threads : frame.threads()) {
-    jvm.threads.Replace(static_cast<int64_t>(threads.monotonic_ns()), Decode(threads, symbols));
+    jvm.threads.Replace(static_cast<int64_t>(threads.monotonic_ns()), Decode(threads, symbols),
+                        jvm.wait_graph);
   }
   return absl::OkStatus();
 }

@@ -27,11 +27,13 @@ google::protobuf::Timestamp WallTimeOfReading(const Jvm& jvm, int64_t monotonic_
   return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(monotonic_ns));
 }
 
-// Files, but not shared memory, which the kernel cannot drop. The first names are cgroup v1's.
+// Files and the kernel's records of them, but not shared memory, which it cannot drop. The first
+// names are cgroup v1's.
 std::optional<int64_t> PageCacheIn(const std::string& statistics) {
   for (const std::string prefix : {"\ntotal_", "\n"}) {
     if (const auto active = FigureAfter(statistics, prefix + "active_file "))
-      return *active + FigureAfter(statistics, prefix + "inactive_file ").value_or(0);
+      return *active + FigureAfter(statistics, prefix + "inactive_file ").value_or(0) +
+             FigureAfter(statistics, "\nslab_reclaimable ").value_or(0);
   }
   return std::nullopt;
 }
@@ -177,8 +179,14 @@ void MemoryFields::ReadNewPauses(Jvm& jvm) {
     const int64_t start_ns =
         google::protobuf::util::TimeUtil::TimestampToNanoseconds(pause.start_time());
     if (start_ns > last_pause_ns_) collections_.Add(last_pause_ns_ = start_ns, pause);
+    if (const int64_t marked_ns = collections_.MarkedBeforeNs(INT64_MAX);
+        std::exchange(marked_ns_, marked_ns) != marked_ns && least_left_bytes_) {
+      jvm.counters.SetOwn(kHeapFloorCounter, std::exchange(least_left_bytes_, std::nullopt));
+    }
     if (!TellsSurvivors(pause)) continue;
     last_sized_pause_ns_ = start_ns;
+    if (marked_ns_ != 0)
+      least_left_bytes_ = std::min(pause.heap_after_bytes(), least_left_bytes_.value_or(INT64_MAX));
     jvm.counters.SetOwn(kHeapAfterGcCounter, pause.heap_after_bytes());
   }
 }

@@ -38,6 +38,9 @@ class MemoryFields {
   // The starts of the newest pause that was read, and of the newest that gave the heap's size.
   int64_t last_pause_ns_ = 0;
   int64_t last_sized_pause_ns_ = 0;
+  // The least that a collection has left since the marking that began at this time.
+  int64_t marked_ns_ = 0;
+  std::optional<int64_t> least_left_bytes_;
   // Since when the JVM has loaded hardly any classes, and how many it had then.
   int64_t calm_since_ns_ = 0;
   int64_t calm_classes_ = -1;

@@ -1,6 +1,7 @@
 #include "daemon/ingest/symbol_table.h"
 
 #include "absl/strings/str_cat.h"
+#include "daemon/contention/stack_meaning.h"
 #include "daemon/ingest/java_text.h"
 
 namespace jvmtap::daemon {
@@ -18,7 +19,12 @@ SymbolTable::Generation& SymbolTable::GenerationOf(uint32_t id) {
   for (Generation& generation : generations_) {
     if (generation.number == GenerationNumber(id)) return generation;
   }
-  if (generations_.size() == kGenerations) generations_.erase(generations_.begin());
+  if (generations_.size() == kGenerations) {
+    absl::erase_if(idle_stacks_, [&](uint32_t stack) {
+      return GenerationNumber(stack) == generations_.front().number;
+    });
+    generations_.erase(generations_.begin());
+  }
   return generations_.emplace_back(Generation{GenerationNumber(id)});
 }
 
@@ -88,6 +94,9 @@ absl::Status SymbolTable::Define(const wire::v1::Definition& definition) {
   bool valid = true;
   Symbol symbol = Resolve(definition, valid);
   if (!valid) return refuse("refers to an unknown id");
+  if (const auto* stack = std::get_if<Interned<Stack>>(&symbol);
+      stack != nullptr && IsIdleAtLock(**stack))
+    idle_stacks_.insert(definition.id());
   generation.symbols[definition.id()] = std::move(symbol);
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "daemon/contention/wait.h"
 #include "jvmtap/wire/v1/wire.pb.h"
@@ -30,6 +31,8 @@ class SymbolTable {
     }
     return kUnknown;
   }
+  // Whether the id is of a stack that satisfies IsIdleAtLock.
+  bool IsIdleStack(uint32_t id) const { return !idle_stacks_.empty() && idle_stacks_.contains(id); }
   // What the definitions that are kept count towards their limits.
   size_t defined_bytes() const;
 
@@ -50,6 +53,7 @@ class SymbolTable {
 
   // Oldest first.
   std::vector<Generation> generations_;
+  absl::flat_hash_set<uint32_t> idle_stacks_;
 };
 
 }  // namespace jvmtap::daemon

@@ -115,6 +115,8 @@ class Jvm {
   int64_t log_gaps = 0;
   // Pauses before this time may have gone to an earlier daemon, or been dropped for want of one.
   int64_t pauses_since_ns = 0;
+  // 0 unless they have ceased to be recorded.
+  int64_t pauses_until_ns = 0;
   // When waits were first recorded, once the agent has said: 0 unless it was attached or had them
   // off.
   std::optional<int64_t> waits_since_ns;

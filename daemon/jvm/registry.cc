@@ -52,7 +52,7 @@ std::shared_ptr<Jvm> Succeed(const std::shared_ptr<Jvm>& found, std::shared_ptr<
   if (attached && std::abs(skew_ns) < kSecondNs) {
     with_agent = std::make_shared<Jvm>(with_agent->identity(), found->start_ns(),
                                        found->Describe().pid_namespace(), clock);
-    with_agent->counters.Restore(found->counters.State());
+    with_agent->counters.Continue(found->counters);
     with_agent->predecessor = found;
   }
   with_agent->host_pid = found->host_pid;

@@ -17,8 +17,7 @@ store::v1::JvmState Jvm::Save() {
   }
   if (std::exchange(saved_threads_ns_, threads.time_ns()) != threads.time_ns()) {
     v1::ListThreadsResponse list;
-    for (v1::Thread& thread : threads.Describe(wait_graph, false))
-      *list.add_threads() = std::move(thread);
+    for (v1::Thread& thread : threads.Describe(false)) *list.add_threads() = std::move(thread);
     documents.Put(kThreadsDocument, list.SerializeAsString());
   }
 
@@ -37,6 +36,7 @@ store::v1::JvmState Jvm::Save() {
   state.set_log_gaps(log_gaps);
   state.set_unknown_log_lines(unknown_log_lines);
   state.set_pauses_since_ns(pauses_since_ns);
+  state.set_pauses_until_ns(pauses_until_ns);
   state.set_stalled_since_ns(stalled_since_ns);
   state.set_host_pid(host_pid);
   if (waits_since_ns) state.set_waits_since_ns(*waits_since_ns);
@@ -66,6 +66,7 @@ std::shared_ptr<Jvm> Jvm::Restore(const store::v1::JvmState& state, Clock clock,
   jvm->log_gaps = state.log_gaps();
   jvm->unknown_log_lines = state.unknown_log_lines();
   jvm->pauses_since_ns = state.pauses_since_ns();
+  jvm->pauses_until_ns = state.pauses_until_ns();
   jvm->stalled_since_ns = state.stalled_since_ns();
   jvm->host_pid = state.host_pid();
   if (state.has_waits_since_ns()) jvm->waits_since_ns = state.waits_since_ns();

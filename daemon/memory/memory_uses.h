@@ -13,6 +13,8 @@ inline constexpr char kPeakRssCounter[] = "process.peak_resident_bytes";
 inline constexpr char kSwapCounter[] = "process.swap_bytes";
 inline constexpr char kPageCacheCounter[] = "cgroup.memory.page_cache_bytes";
 inline constexpr char kHeapAfterGcCounter[] = "heap.after_gc_bytes";
+// The least of those from one marking cycle or full collection to the next.
+inline constexpr char kHeapFloorCounter[] = "heap.floor_bytes";
 inline constexpr char kClassCountCounter[] = "nmt.classes";
 inline constexpr char kThreadCountCounter[] = "nmt.threads";
 

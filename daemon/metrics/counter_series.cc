@@ -39,6 +39,9 @@ constexpr DirectSeries kOwnSeries[] = {
      "jvmtap.cgroup.cpu.throttled_ns"},
     {{"jvmtap_cgroup_memory_used_bytes", "gauge", "Memory of the cgroup, with its page cache."},
      "jvmtap.cgroup.memory.used_bytes"},
+    {{"jvmtap_cgroup_memory_page_cache_bytes", "gauge",
+      "The part of it that the kernel can take back."},
+     "jvmtap.cgroup.memory.page_cache_bytes"},
     {{"jvmtap_cgroup_memory_limit_bytes", "gauge", "The cgroup's memory limit, if it has one."},
      "jvmtap.cgroup.memory.limit_bytes"},
 };

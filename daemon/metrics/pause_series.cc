@@ -1,5 +1,7 @@
 #include "daemon/metrics/pause_series.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 
 #include "jvmtap/v1/gc.pb.h"
@@ -84,15 +86,17 @@ void PauseSeries::AddGc(const Calls& calls, const v1::Jvm& jvm, JvmSeries& serie
   request.set_jvm(jvm.id());
   request.set_page_size(1);
   const auto reply = calls.Call<v1::GetGcResponse>(request);
-  causes_.available = reply.ok();
-  if (!reply.ok()) return;
+  // Pauses that have ceased to be recorded have no series, rather than a flat one.
+  causes_.available = reply.ok() && (reply->missing().empty() ||
+                                     reply->range().until() >= jvm.start_time() + jvm.uptime());
+  if (!causes_.available) return;
   for (const v1::GcPauseGroup& group : reply->groups())
     causes_.Note(Label("kind", group.kind()) + Label("cause", group.cause()), group.durations());
   series.AddHistogram({"jvmtap_gc_pause_seconds", "histogram", "The collector's pauses by length."},
                       Histogram(reply->total().histogram(), reply->total().total_ns()));
   series.Add({"jvmtap_gc_log_gaps_total", "counter", "Places where some pauses were lost."},
              reply->log_gaps());
-  if (reply->collector() == "ZGC") {
+  if (reply->collector() == "ZGC" && reply->missing().empty()) {
     series.AddSummary({"jvmtap_gc_allocation_stall_seconds", "summary",
                        "Waits of threads for ZGC to free memory."},
                       static_cast<double>(reply->allocation_stalls().count()),

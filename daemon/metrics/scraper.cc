@@ -107,6 +107,15 @@ void AddFindings(const v1::DiagnoseResponse& diagnosis, JvmSeries& series) {
   }
 }
 
+// A healthy heap heads for its limit too, until its first old collection. That is nothing to alert
+// on.
+bool IsUpToTheCollector(const v1::GetMemoryResponse& memory) {
+  const auto heap =
+      std::ranges::find(memory.growth(), v1::MEMORY_USE_JAVA_HEAP, &v1::MemoryGrowth::use);
+  return memory.limit() == v1::MEMORY_LIMIT_JAVA_HEAP && heap != memory.growth().end() &&
+         heap->may_be_garbage();
+}
+
 void AddResidentMemory(const v1::GetMemoryResponse& reply, JvmSeries& series) {
   for (const v1::ResidentRow& row : reply.resident().rows()) {
     series.Add({"jvmtap_resident_bytes", "gauge", "Resident memory. The categories add up to RSS."},
@@ -194,7 +203,8 @@ class Scraper::JvmScraper {
     diagnosis_ = Ask<v1::DiagnoseResponse>(calls, about_, request);
     const auto memory = Ask<v1::GetMemoryResponse>(calls, about_, v1::GetMemoryRequest());
     seconds_left_.reset();
-    if (memory.ok() && memory->has_time_left()) seconds_left_ = memory->time_left().seconds();
+    if (memory.ok() && memory->has_time_left() && !IsUpToTheCollector(*memory))
+      seconds_left_ = memory->time_left().seconds();
   }
 
   // As of the last scrape.

@@ -14,15 +14,16 @@ std::string CollectorName(const Jvm& jvm) {
 
 absl::Status GetGc(Jvm& jvm, const v1::GetGcRequest& request, v1::GetGcResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
+  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
+  if (!range.ok()) return range.status();
   // What was recorded before the pauses were turned off stays readable.
-  if (!jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty() && jvm.gc.totals().pauses == 0) {
+  const bool has_earlier = jvm.gc.totals().pauses != 0 && range->since_ns < jvm.pauses_until_ns;
+  if (!jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty() && !has_earlier) {
     for (const wire::v1::Feature needed :
          {wire::v1::FEATURE_GC_SNAPSHOTS, wire::v1::FEATURE_PERF_DATA}) {
       if (!jvm.Unavailable(needed).empty()) return NoData(jvm, "GC pauses", needed, {});
     }
   }
-  const absl::StatusOr<Interval> range = ToInterval(jvm, request.range());
-  if (!range.ok()) return range.status();
   const std::vector<v1::GcPause> pauses = jvm.gc.Pauses(
       WithPauses(jvm, *range), std::min(PageEnd(request) + 1, kMaxPauses), jvm.ToWallNs(0));
   const auto page = Page(pauses, request, reply);

@@ -73,7 +73,8 @@ std::map<std::string, std::vector<SizeAt>> MemorySizesIn(const Jvm& jvm, Interva
     if (until_ns < since_ns) continue;
     const CounterSeries series =
         jvm.counters.Series({since_ns, until_ns + 1}, 120, [](const std::string& name) {
-          return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter);
+          return name.starts_with("jvmtap.memory.") || absl::EndsWith(name, kHeapAfterGcCounter) ||
+                 absl::EndsWith(name, kHeapFloorCounter);
         });
     for (const auto& [name, numbers] : series.numbers) {
       std::vector<SizeAt>& known = sizes[name];
@@ -193,10 +194,15 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
     const auto use = static_cast<v1::MemoryUse>(number);
     // A healthy heap's resident size grows too, as garbage reaches more of its pages.
     const bool is_heap = use == v1::MEMORY_USE_JAVA_HEAP;
-    const std::optional<Trend> trend =
-        FindTrend(sizes["jvmtap." + (is_heap ? kHeapAfterGcCounter : CounterOfUse(use))], use,
-                  reply.resident().rss_bytes());
-    if (!trend) continue;
+    const auto trend_of = [&](const std::string& counter) {
+      return FindTrend(sizes["jvmtap." + counter], use, reply.resident().rss_bytes());
+    };
+    std::optional<Trend> trend = trend_of(is_heap ? kHeapAfterGcCounter : CounterOfUse(use));
+    // A leak that begins late stays for long below the peaks of earlier garbage.
+    if (is_heap && !trend) trend = trend_of(kHeapFloorCounter);
+    const bool holds_heap =
+        use == v1::MEMORY_USE_REMAINDER && !figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)];
+    if (!trend || (holds_heap && trend->grown_bytes <= figures["heap.committed_bytes"])) continue;
     v1::MemoryGrowth& growth = *reply.add_growth();
     growth.set_use(use);
     growth.set_name(NameOfUse(use));

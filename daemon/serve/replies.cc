@@ -54,7 +54,9 @@ absl::StatusOr<Interval> ToInterval(const Jvm& jvm, const v1::TimeRange& range) 
 }
 
 Interval WithPauses(const Jvm& jvm, Interval interval) {
-  return {std::max(interval.since_ns, jvm.pauses_since_ns), interval.until_ns};
+  return {std::max(interval.since_ns, jvm.pauses_since_ns),
+          jvm.pauses_until_ns != 0 ? std::min(interval.until_ns, jvm.pauses_until_ns)
+                                   : interval.until_ns};
 }
 
 v1::TimeRange ToRange(const Jvm& jvm, Interval interval) {

@@ -44,8 +44,7 @@ absl::Status GetSafepoints(Jvm& jvm, const v1::GetSafepointsRequest& request,
   *reply.mutable_jvm() = jvm.Describe();
   if (has_totals) DescribeTotals(jvm, readings, *reply.mutable_totals());
   const Interval covered = jvm.safepoints.Describe(WithPauses(jvm, *range), jvm.ToWallNs(0), reply);
-  if ((has_log || !reply.operations().empty()) && covered.until_ns != 0)
-    *reply.mutable_range() = ToRange(jvm, covered);
+  if (has_log && covered.until_ns != 0) *reply.mutable_range() = ToRange(jvm, covered);
   if (const v1::Counter* bits = readings.Find("sun.rt.jvmCapabilities")) {
     if (bits->text().starts_with('1')) reply.add_capabilities("attach");
     if (bits->text().size() > 1 && bits->text()[1] == '1') reply.add_capabilities("all services");

@@ -9,7 +9,7 @@ namespace {
 absl::Status List(const Jvm& jvm, const v1::ListThreadsRequest& request, bool with_stacks,
                   v1::ListThreadsResponse& reply) {
   const absl::MutexLock lock(&jvm.mutex);
-  std::vector<v1::Thread> threads = jvm.threads.Describe(jvm.wait_graph, with_stacks);
+  std::vector<v1::Thread> threads = jvm.threads.Describe(with_stacks);
   if (jvm.threads.time_ns() == 0) {
     const std::string* saved = jvm.documents.Find(Jvm::kThreadsDocument);
     if (saved == nullptr || jvm.connected())

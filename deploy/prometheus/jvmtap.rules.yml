@@ -66,9 +66,11 @@ groups:
         annotations:
           summary: "{{ $labels.jvm }} uses up its CPU quota in {{ $value | humanizePercentage }} of periods"
           next: "jvmtap diagnose {{ $labels.jvm_id }} --since 15m"
-      # Resident memory rather than the cgroup's use, which the page cache fills harmlessly.
+      # The page cache fills the cgroup harmlessly.
       - alert: JvmNearMemoryLimit
-        expr: jvm:jvmtap_resident_bytes:sum / jvmtap_cgroup_memory_limit_bytes > 0.95
+        expr: >-
+          (jvmtap_cgroup_memory_used_bytes - jvmtap_cgroup_memory_page_cache_bytes)
+          / jvmtap_cgroup_memory_limit_bytes > 0.95
         for: 5m
         labels: {severity: warning}
         annotations:

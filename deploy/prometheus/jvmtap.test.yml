@@ -105,10 +105,10 @@ tests:
   - name: JvmNearMemoryLimit
     interval: 1m
     input_series:
-      - {series: 'jvmtap_resident_bytes{jvm="shop",jvm_id="a1",category="java_heap"}', values: 600+0x6}
-      - {series: 'jvmtap_resident_bytes{jvm="calm",jvm_id="b2",category="java_heap"}', values: 600+0x6}
-      - {series: 'jvmtap_resident_bytes{jvm="shop",jvm_id="a1",category="direct_buffers"}', values: 380+0x6}
-      - {series: 'jvmtap_resident_bytes{jvm="calm",jvm_id="b2",category="direct_buffers"}', values: 100+0x6}
+      - {series: 'jvmtap_cgroup_memory_used_bytes{jvm="shop",jvm_id="a1"}', values: 1000+0x6}
+      - {series: 'jvmtap_cgroup_memory_used_bytes{jvm="calm",jvm_id="b2"}', values: 1000+0x6}
+      - {series: 'jvmtap_cgroup_memory_page_cache_bytes{jvm="shop",jvm_id="a1"}', values: 20+0x6}
+      - {series: 'jvmtap_cgroup_memory_page_cache_bytes{jvm="calm",jvm_id="b2"}', values: 300+0x6}
       - {series: 'jvmtap_cgroup_memory_limit_bytes{jvm="shop",jvm_id="a1"}', values: 1000+0x6}
       - {series: 'jvmtap_cgroup_memory_limit_bytes{jvm="calm",jvm_id="b2"}', values: 1000+0x6}
     alert_rule_test:

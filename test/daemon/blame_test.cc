@@ -87,9 +87,37 @@ TEST_F(Blame, ACycleIsADeadlockOnlyIfTheSameWaitsStayInIt) {
   EXPECT_EQ(round(400, 300), 0);
   EXPECT_EQ(round(800, 700), 0);
   EXPECT_EQ(round(1200, 700), 1);
+  // No sample is taken while the JVM is stopped.
+  agent.Send(60'000 * kMs);
+  EXPECT_EQ(DeadlockCount(), 1);
   agent.Open({});
-  agent.Send(1300 * kMs);
+  agent.Send(61'000 * kMs);
   EXPECT_EQ(DeadlockCount(), 0);
+}
+
+TEST(ThreadList, NamesTheLatestOwnerOfALockUnlessThatIsOldOrWaitsItself) {
+  const Interned lock(LockClass{"Lock", WaitKind::kLock});
+  WaitGraph graph;
+  const auto see = [&](int64_t ms, int64_t waiter, int64_t owner) {
+    OwnerSample sample;
+    sample.time_ns = ms * kMs;
+    sample.key.lock_hash = 7;
+    sample.key.holding = Holding::kOwned;
+    sample.key.owner.thread = owner;
+    sample.waits.emplace_back().key.waiter.thread = waiter;
+    graph.Add(sample);
+  };
+  const auto owner_at = [&](int64_t ms, int64_t other_waiter) {
+    ThreadList list;
+    list.Replace(ms * kMs, {{{1, {}, {}}, 1, 1, lock, 7}, {{other_waiter, {}, {}}, 1, 0, lock, 7}},
+                 graph);
+    return list.Describe(false).at(0).owner().thread_id();
+  };
+  see(100, 1, 8);
+  see(200, 2, 9);
+  EXPECT_EQ(owner_at(300, 2), 9);
+  EXPECT_EQ(owner_at(300, 9), 0);
+  EXPECT_EQ(owner_at(2000, 2), 0);
 }
 
 }  // namespace

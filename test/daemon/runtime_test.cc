@@ -156,7 +156,11 @@ TEST_F(Pauses, ThatTheAgentKeptAfterAGapAreShownAndStaySoWhenTurnedOff) {
     shortfall.set_reason("off");
   }
   EXPECT_EQ(After(61'000).total().count(), 1);
-  EXPECT_EQ(After(62'000).missing(0).unavailable(), "off");
+  EXPECT_EQ(After(90'000).missing(0).unavailable(), "off");
+  EXPECT_EQ(After(90'000).range().until().seconds(), kWallStartSeconds + 61);
+  v1::GetGcRequest later;
+  later.mutable_range()->mutable_since()->set_seconds(kWallStartSeconds + 70);
+  EXPECT_TRUE(absl::IsFailedPrecondition(calls.Call<v1::GetGcResponse>(later).status()));
 }
 
 }  // namespace

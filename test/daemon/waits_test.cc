@@ -222,5 +222,31 @@ TEST_F(Waits, OfOtherKindsStayApartAndIdleOnesAside) {
   EXPECT_EQ(Query({}, request).set_aside_ns(), 110);
 }
 
+TEST_F(Waits, OfIdleWorkersAtALockAreNoContention) {
+  const auto at_lock = [](int64_t thread, int64_t ns, const std::string& below) {
+    return ScriptedWait{
+        thread,
+        0,
+        ns,
+        "jdk/internal/misc/Unsafe.park java/util/concurrent/locks/LockSupport.park " + below,
+        1,
+        wire::v1::WAIT_KIND_LOCK};
+  };
+  const std::string acceptor =
+      "java/util/concurrent/locks/ReentrantLock.lock sun/nio/ch/ServerSocketChannelImpl.accept "
+      "app/A.run";
+  agent.Ended(at_lock(1, 1, "java/util/concurrent/Semaphore.acquire app/Handler.accept"));
+  agent.Ended(at_lock(2, 10, acceptor));
+  agent.Ended(at_lock(3, 100,
+                      "java/util/concurrent/Semaphore.tryAcquire "
+                      "jetty/ReservedThreadExecutor$ReservedThread.waitForTask"));
+  agent.Open({at_lock(4, 1000, acceptor)});
+  agent.Send(kMs);
+  EXPECT_EQ(Query({}).total().total_ns(), 1);
+  v1::QueryLocksRequest request;
+  request.set_scope(v1::WAIT_SCOPE_IDLE);
+  EXPECT_EQ(Query({}, request).total().total_ns(), 110);
+}
+
 }  // namespace
 }  // namespace jvmtap::daemon

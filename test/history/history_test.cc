@@ -384,7 +384,7 @@ TEST_F(Recorded, ADiagnosisNamesWhatWasNotRecorded) {
     for (const v1::Feature& feature : reply.not_checked()) names += feature.name() + ";";
     return names;
   };
-  EXPECT_THAT(unchecked(20), testing::Not(testing::ContainsRegex("locks|pauses|waits")));
+  EXPECT_THAT(unchecked(20), testing::Not(testing::ContainsRegex("locks|pauses|some waits")));
   {
     Jvm& jvm = *daemon->registry.List()[0];
     const absl::MutexLock lock(&jvm.mutex);
@@ -396,6 +396,61 @@ TEST_F(Recorded, ADiagnosisNamesWhatWasNotRecorded) {
   EXPECT_THAT(unchecked(20),
               testing::ContainsRegex(
                   "locks and pools before .*some waits;.*safepoints before .*some pauses;"));
+}
+
+// A heap of 1,000 MB whose collections are played, with a reading of memory after each.
+class Heap : public Recorded {
+ protected:
+  void Collect(const std::string& kind, int64_t megabytes_left, int64_t seconds_later,
+               int64_t ms = 1) {
+    second += seconds_later;
+    agent->frame.set_log(
+        absl::StrFormat("[%dns][gc] GC(%d) Pause %s (Allocation Failure) 999M->%dM(1000M) %d.0ms\n",
+                        kStartNs + second * kSecondNs, second, kind, megabytes_left, ms));
+    agent->Gauge("heap.max_bytes", 1000 << 20);
+    if (kind == "Full") {
+      Jvm& jvm = *daemon->registry.List()[0];
+      const absl::MutexLock lock(&jvm.mutex);
+      jvm.counters.SetPerfData(
+          std::vector<PerfCounter>{{"sun.gc.collector.1.invocations", ++full_collections}});
+    }
+    wire::v1::Report& status = *agent->frame.add_reports();
+    status.set_name("status");
+    status.set_text("\nVmRSS: 1100000 kB\n");
+    daemon->Pass(*agent, second);
+  }
+  // Half an hour from one full collection to the next, in which garbage rises to 900 MB.
+  void Tooth(int64_t live_megabytes) {
+    Collect("Full", live_megabytes, 60);
+    for (int i = 1; i < 30; ++i)
+      Collect("Young", live_megabytes + (900 - live_megabytes) * i / 30, 60);
+  }
+  double Severity() const {
+    const auto reply = daemon->Ask<v1::DiagnoseResponse>(v1::DiagnoseRequest(), second - 300);
+    const auto found =
+        std::ranges::find(reply.findings(), v1::FINDING_KIND_HEAP_GROWTH, &v1::Finding::kind);
+    return found != reply.findings().end() ? found->severity() : 0;
+  }
+
+  int64_t full_collections = 0;
+};
+
+TEST_F(Heap, ThatFillsWithGarbageIsNoLeakButOneThatBeginsLateIs) {
+  Tooth(100);
+  EXPECT_THAT(Severity(), testing::AllOf(testing::Gt(0), testing::Lt(0.25)));
+  for (int i = 0; i < 8; ++i) {
+    Tooth(100);
+    EXPECT_EQ(Severity(), 0) << i;
+  }
+  for (int i = 1; i <= 12; ++i) Tooth(100 + 20 * i);
+  EXPECT_GE(Severity(), 0.5);
+}
+
+TEST_F(Heap, ThatTookLongToCollectInVainProbablyRanOut) {
+  Collect("Full", 990, 100, 30'000);
+  agent.reset();
+  EXPECT_EQ(daemon->Ask<v1::DiagnoseResponse>(v1::DiagnoseRequest()).ending().kind(),
+            v1::ENDING_KIND_OUT_OF_MEMORY_ERROR);
 }
 
 TEST_F(Recorded, ARemarkIsNoSignOfAFullHeap) {

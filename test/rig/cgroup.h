@@ -28,6 +28,10 @@ class Cgroup {
     std::filesystem::permissions(path_, std::filesystem::perms(0755));
     std::ofstream(path_ + "/" + file) << limit;
   }
+  // One within another, with no limit of its own.
+  explicit Cgroup(const Cgroup* parent) : path_(parent->path_ + "/inner") {
+    std::filesystem::create_directory(path_);
+  }
   Cgroup(const Cgroup&) = delete;
   // Its processes must have ended.
   ~Cgroup() { rmdir(path_.c_str()); }

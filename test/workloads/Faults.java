@@ -35,6 +35,9 @@ public final class Faults {
         POOL.add(FIRST);
         repeat(6, 5, () -> release(getConnection()));
         break;
+      case "drained-pool":
+        repeat(6, 0, Faults::getConnection);
+        break;
       case "pinned":
         for (int i = 0; i < 4; i++) {
           Object own = new Object();

@@ -130,7 +130,7 @@ TEST_F(AttachTargets, KeepTheCountersFromBeforeTheAttach) {
   Eventually("its discovery", [&] { return collections({}) == 2; });
   v1::TimeRange earlier;
   earlier.mutable_until()->set_seconds(absl::ToUnixSeconds(absl::Now()) + 2);
-  Eventually("that time to be saved", [&] {
+  Eventually("that time to pass", [&] {
     const v1::Jvm about = rig.Settled(pid).jvm();
     return about.start_time().seconds() + about.uptime().seconds() > earlier.until().seconds();
   });

@@ -12,7 +12,7 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   std::vector<std::unique_ptr<Process>> jvms;
   for (const std::string& name : healthy) jvms.push_back(Plant(name, {"-Xmx256m"}));
   for (const char* fault : {"heap-leak", "direct-leak", "native-leak", "class-leak", "thread-leak",
-                            "deadlock", "hot-lock", "starved-pool"}) {
+                            "deadlock", "hot-lock", "starved-pool", "drained-pool"}) {
     jvms.push_back(
         Plant(fault, Join(small, {"-XX:MaxDirectMemorySize=4g", "-XX:MetaspaceSize=4g"})));
   }
@@ -25,6 +25,8 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   });
   EXPECT_THAT(Await("starved-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
               HasSubstr("Faults.getConnection"));
+  EXPECT_THAT(Await("drained-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
+              testing::ContainsRegex("6 threads .*Faults.getConnection"));
   Await("thread-leak", v1::FINDING_KIND_THREAD_GROWTH);
   Await("class-leak", v1::FINDING_KIND_METASPACE_GROWTH);
   Await("heap-leak", v1::FINDING_KIND_HEAP_GROWTH);
@@ -106,7 +108,8 @@ TEST_F(Findings, OfAContainersLimits) {
   const Cgroup memory("memory", "memory.limit_in_bytes", 300 << 20);
   if (!cpu.exists() || !memory.exists()) GTEST_SKIP() << "it needs to make cgroups, of version 1";
   const auto busy = Plant("busy", {}, &cpu);
-  const auto oversized = Plant("idle", {"-Xmx1g"}, &memory);
+  const Cgroup within(&memory);
+  const auto oversized = Plant("idle", {"-Xmx1g"}, &within);
   EXPECT_THAT(Await("busy", v1::FINDING_KIND_CPU_THROTTLING).evidence(0),
               HasSubstr("8.00 ms of CPU in every 100 ms"));
   EXPECT_THAT(Await("idle", v1::FINDING_KIND_LIMIT_MISFIT).evidence(0),
