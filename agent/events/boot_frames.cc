@@ -34,7 +34,7 @@ void JNICALL Run(JNIEnv* jni, jclass type, jboolean inner) {
 
 }  // namespace
 
-bool RunUnderBootFrames(JNIEnv* jni, const NativeMethods& natives,
+bool RunUnderBootFrames(JNIEnv* jni, const NativeMethods* natives,
                         const std::function<void()>& work) {
   const Local<jclass> type(
       jni, jni->DefineClass("jvmtap/Rebind", nullptr,
@@ -45,7 +45,8 @@ bool RunUnderBootFrames(JNIEnv* jni, const NativeMethods& natives,
   jni->RegisterNatives(type.get(), &run, 1);
   if (Threw(jni)) return false;
   run_method = jni->GetStaticMethodID(type.get(), run.name, run.signature);
-  if (Threw(jni) || natives.FunctionOf(run_method) != run.fnPtr) return false;
+  if (Threw(jni) || (natives != nullptr && natives->FunctionOf(run_method) != run.fnPtr))
+    return false;
   pending_work = &work;
   jni->CallStaticVoidMethod(type.get(), run_method, JNI_FALSE);
   Threw(jni);

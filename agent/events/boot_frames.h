@@ -10,9 +10,9 @@
 
 namespace jvmtap::agent {
 
-// Once per process. Returns false, and does not run `work`, if the JVM refuses or if `natives` is
-// wrong about a binding that is made on the way.
-bool RunUnderBootFrames(JNIEnv* jni, const NativeMethods& natives,
+// Once per process. Returns false, and does not run `work`, if the JVM refuses or if `natives`,
+// which may be null, is wrong about a binding that is made on the way.
+bool RunUnderBootFrames(JNIEnv* jni, const NativeMethods* natives,
                         const std::function<void()>& work);
 
 }  // namespace jvmtap::agent

@@ -119,10 +119,13 @@ void RequestEvents(jvmtiEnv* jvmti, const Options& options, jvmtiEventVMInit on_
       CapabilityWords{SupportsVirtualThreads(potential) ? kVirtualThreadsBit : 0, 0});
   wanted.can_generate_monitor_events = potential.can_generate_monitor_events;
   wanted.can_generate_native_method_bind_events = potential.can_generate_native_method_bind_events;
-  wanted.can_generate_early_vmstart = potential.can_generate_early_vmstart;
+  // From JDK 24, that makes the JVM refuse the application's AOT cache.
+  jint version = 0;
+  jvmti->GetVersionNumber(&version);
+  if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < 24)
+    wanted.can_generate_early_vmstart = potential.can_generate_early_vmstart;
   wanted.can_generate_garbage_collection_events = 1;
   wanted.can_get_line_numbers = potential.can_get_line_numbers;
-  wanted.can_get_thread_cpu_time = potential.can_get_thread_cpu_time;
   wanted.can_generate_compiled_method_load_events =
       potential.can_generate_compiled_method_load_events;
   wanted.can_generate_resource_exhaustion_heap_events =
@@ -192,9 +195,8 @@ Unavailable ConnectProbes(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes,
   const auto require = [&](bool has, Kinds kinds, const std::string& why_not) {
     ForEachKind(has ? 0 : kinds, [&](Kind kind) { unavailable[IndexOf(kind)] = why_not; });
   };
-  if (is_attach && internals.native_methods.get() != nullptr)
-    HookBoundParks(jni, *internals.native_methods.get());
-  require(ConnectParkHooks(jvmti, jni, probes.releases), Only(Kind::kLockWait),
+  require(ConnectParkHooks(jvmti, jni, internals.native_methods.get(), probes.releases),
+          Only(Kind::kLockWait),
           is_attach && internals.native_methods.get() == nullptr
               ? "after an attach, " + internals.native_methods.why_not
               : "Unsafe.park could not be hooked");

@@ -27,8 +27,8 @@ Hook unpark{"unpark", "(Ljava/lang/Object;)V", reinterpret_cast<void*>(HookedUnp
 std::atomic<ParkProbe*> park_probe{nullptr};
 std::atomic<ReleaseProbe*> release_probe{nullptr};
 
-// JDK 8 binds Unsafe before JVMTI can name a method, so those bindings are kept to look at later.
-// Later JDKs are hooked as they bind, because they warn about RegisterNatives on their own classes.
+// Without an early start event, Unsafe is bound before JVMTI can name a method, so those bindings
+// are kept to look at later.
 struct Binding {
   jmethodID method;
   void* address;
@@ -63,14 +63,32 @@ Hook* HookFor(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method, Local<jclass>& typ
   return found ? &hook : nullptr;
 }
 
-bool Rebind(JNIEnv* jni, jclass unsafe, Hook& hook, void* original) {
+void Rebind(JNIEnv* jni, jclass unsafe, Hook& hook, void* original) {
   hook.original = original;
   const JNINativeMethod method{const_cast<char*>(hook.name), const_cast<char*>(hook.signature),
                                hook.replacement};
   jni->RegisterNatives(unsafe, &method, 1);
-  if (!Threw(jni)) return true;
-  hook.original = nullptr;
-  return false;
+  if (Threw(jni)) hook.original = nullptr;
+}
+
+void HookCurrentBindings(JNIEnv* jni, const NativeMethods& natives) {
+  jclass unsafe = jni->FindClass("jdk/internal/misc/Unsafe");
+  if (Threw(jni)) unsafe = jni->FindClass("sun/misc/Unsafe");
+  if (Threw(jni)) return;
+  for (Hook* hook : {&park, &unpark}) {
+    jmethodID method = jni->GetMethodID(unsafe, hook->name, hook->signature);
+    if (!Threw(jni)) Rebind(jni, unsafe, *hook, natives.FunctionOf(method));
+  }
+}
+
+void HookEarlyBindings(jvmtiEnv* jvmti, JNIEnv* jni) {
+  const size_t count = std::min(early_binding_count.load(), early_bindings.size());
+  for (const Binding& binding : std::span(early_bindings).first(count)) {
+    Local<jclass> type(jni);
+    Hook* hook = HookFor(jvmti, jni, binding.method, type);
+    if (hook != nullptr && hook->original == nullptr)
+      Rebind(jni, type.get(), *hook, binding.address);
+  }
 }
 
 }  // namespace
@@ -89,28 +107,15 @@ void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/
   hook->original = std::exchange(*new_address, hook->replacement);
 }
 
-void HookBoundParks(JNIEnv* jni, const NativeMethods& natives) {
-  RunUnderBootFrames(jni, natives, [&] {
-    jclass unsafe = jni->FindClass("jdk/internal/misc/Unsafe");
-    if (Threw(jni)) unsafe = jni->FindClass("sun/misc/Unsafe");
-    if (Threw(jni)) return;
-    for (Hook* hook : {&park, &unpark}) {
-      jmethodID method = jni->GetMethodID(unsafe, hook->name, hook->signature);
-      if (!Threw(jni)) Rebind(jni, unsafe, *hook, natives.FunctionOf(method));
-    }
-  });
-}
-
 void RouteParks(ParkProbe* probe) { park_probe.store(probe, std::memory_order_release); }
 
-bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ReleaseProbe& releases) {
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, const NativeMethods* natives,
+                      ReleaseProbe& releases) {
   release_probe.store(&releases, std::memory_order_release);
-  const size_t count = std::min(early_binding_count.load(), early_bindings.size());
-  for (const Binding& binding : std::span(early_bindings).first(count)) {
-    Local<jclass> type(jni);
-    Hook* hook = HookFor(jvmti, jni, binding.method, type);
-    if (hook != nullptr && hook->original == nullptr)
-      Rebind(jni, type.get(), *hook, binding.address);
+  if (park.original == nullptr) {
+    RunUnderBootFrames(jni, natives, [&] {
+      natives != nullptr ? HookCurrentBindings(jni, *natives) : HookEarlyBindings(jvmti, jni);
+    });
   }
   return park.original != nullptr && unpark.original != nullptr;
 }

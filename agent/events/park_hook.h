@@ -14,11 +14,10 @@ namespace jvmtap::agent {
 void JNICALL OnNativeMethodBind(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread, jmethodID method,
                                 void* address, void** new_address);
 
-// Instead of that after an attach, when the methods have long been bound.
-void HookBoundParks(JNIEnv* jni, const NativeMethods& natives);
-
-// Returns false if the methods could not be hooked.
-bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, ReleaseProbe& releases);
+// Hooks the methods unless that has. After an attach it needs `natives`, which may be null. Returns
+// false if they could not be hooked.
+bool ConnectParkHooks(jvmtiEnv* jvmti, JNIEnv* jni, const NativeMethods* natives,
+                      ReleaseProbe& releases);
 
 // A hook is never taken out, since threads sleep in it. Without a probe it only passes the call on.
 void RouteParks(ParkProbe* probe);

@@ -6,10 +6,10 @@ namespace jvmtap::agent {
 
 Internals::Internals(JavaVM* vm, JNIEnv* jni, jobject current, int java_major, bool allowed) {
   const VmStructs structs(vm);
-  const auto probe = [&](auto& internal, auto make) {
+  const auto probe = [&](auto& internal, auto make, bool needs_testing = true) {
     if (!allowed) {
       internal.why_not = "the agent was started with internals=off";
-    } else if (!VmStructs::Tested(java_major)) {
+    } else if (needs_testing && !VmStructs::Tested(java_major)) {
       internal.why_not = "it needs JDK 8, 11, 17, 21 or 25 on x86-64";
     } else {
       try {
@@ -24,6 +24,7 @@ Internals::Internals(JavaVM* vm, JNIEnv* jni, jobject current, int java_major, b
   probe(monitors, [&] { return Monitors(structs, {structs, jni, current}, java_major); });
   probe(native_methods, [&] { return NativeMethods(structs); });
   probe(management, [&] { return Management(structs); });
+  probe(thread_clocks, [&] { return ThreadClocks(structs, jni, current); }, false);
 }
 
 }  // namespace jvmtap::agent

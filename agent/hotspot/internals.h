@@ -12,6 +12,7 @@
 #include "agent/hotspot/management.h"
 #include "agent/hotspot/monitors.h"
 #include "agent/hotspot/native_methods.h"
+#include "agent/hotspot/thread_clocks.h"
 
 namespace jvmtap::agent {
 
@@ -32,6 +33,7 @@ struct Internals {
   Internal<Management> management;
   Internal<Monitors> monitors;
   Internal<NativeMethods> native_methods;
+  Internal<ThreadClocks> thread_clocks;
 };
 
 }  // namespace jvmtap::agent

@@ -4,13 +4,15 @@
 
 namespace jvmtap::agent {
 
+jfieldID ThreadAddressField(JNIEnv* jni, jobject thread) {
+  if (jfieldID field = jni->GetFieldID(jni->GetObjectClass(thread), "eetop", "J")) return field;
+  jni->ExceptionClear();
+  throw std::runtime_error("java.lang.Thread has no field eetop");
+}
+
 JavaThreadLayout::JavaThreadLayout(const VmStructs& structs, JNIEnv* jni, jobject current)
-    : eetop_(jni->GetFieldID(jni->GetObjectClass(current), "eetop", "J")),
+    : eetop_(ThreadAddressField(jni, current)),
       stack_base_(structs.Require({"JavaThread", "Thread"}, "_stack_base")) {
-  if (eetop_ == nullptr) {
-    jni->ExceptionClear();
-    throw std::runtime_error("java.lang.Thread has no field eetop");
-  }
   const uintptr_t thread = Of(jni, current);
   jni_offset_ = reinterpret_cast<uintptr_t>(jni) - thread;
   const uintptr_t stack_size = structs.Require({"JavaThread", "Thread"}, "_stack_size");

@@ -9,6 +9,9 @@
 
 namespace jvmtap::agent {
 
+// The field of `thread`'s class that holds the record's address. Throws std::runtime_error if none.
+jfieldID ThreadAddressField(JNIEnv* jni, jobject thread);
+
 class JavaThreadLayout {
  public:
   // `current` is the calling thread. Throws std::runtime_error if the self-check fails.

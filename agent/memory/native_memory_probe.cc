@@ -10,6 +10,8 @@ namespace {
 
 // With the other probes' reports, that stays under 10 KB.
 constexpr int64_t kSummaryBytesPerSecond = 8000;
+// No safepoint can begin while the JVM looks at the stack of each of thousands of threads.
+constexpr int64_t kTimePerCpuTime = 1000;
 // The long reports run to a few megabytes, in one piece.
 constexpr int64_t kLongReportRoomBytes = 12 << 20;
 constexpr char kEnableTracking[] = "start the JVM with -XX:NativeMemoryTracking=";
@@ -39,12 +41,15 @@ bool NativeMemoryProbe::IsDue() const { return NowNs() >= due_ns_; }
 
 std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, FrameBuilder& frame) {
   const int64_t now_ns = NowNs();
+  CpuMeter cpu;
+  cpu.LapNs();
   const Output output = Track(jni, "summary", 0);
   tracking_off_ = output.refusal.starts_with(kEnableTracking);
   if (!output.refusal.empty()) return output.refusal;
   // JDK 8's strings take two bytes a character.
-  due_ns_ = now_ns + std::ssize(output.text) * (java_major_ == 8 ? 2 : 1) * kSecondNs /
-                         kSummaryBytesPerSecond;
+  const int64_t bytes = std::ssize(output.text) * (java_major_ == 8 ? 2 : 1);
+  due_ns_ =
+      now_ns + std::max(bytes * kSecondNs / kSummaryBytesPerSecond, cpu.LapNs() * kTimePerCpuTime);
   FrameBuilder reading;
   reading.writer().add_fixed64(fields::NativeMemory::monotonic_ns, now_ns);
   reading.writer().add_bytes(fields::NativeMemory::summary, output.text);

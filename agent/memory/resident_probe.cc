@@ -16,6 +16,8 @@ namespace jvmtap::agent {
 namespace {
 
 constexpr int64_t kMinuteNs = 60 * kSecondNs;
+// Threads that allocate may wait for as long, and a safepoint for them.
+constexpr int64_t kLongestAllocatorWalkNs = 10 * kMillisecondNs;
 
 std::string OtherAllocator() {
   Dl_info allocator{};
@@ -67,7 +69,6 @@ void ResidentProbe::NoteJvmStart() {
 // The more RSS has moved, the larger the share of a core that a reading may take: from 0.05% for
 // none, to 1% for a JVM that is growing fast.
 bool ResidentProbe::IsDue() const {
-  if (read_ns_ == 0) return true;
   const int64_t age_ns = NowNs() - read_ns_;
   if (age_ns < 100 * cost_ns_) return false;
   const int64_t moved_bytes = std::abs(ReadRssBytes() - rss_bytes_);
@@ -116,7 +117,10 @@ void ResidentProbe::AddAllocatorTotals(FrameBuilder& memory) {
   FrameBuilder totals;
   if (AddMallinfo<uint64_t>("mallinfo2", totals) || AddMallinfo<uint32_t>("mallinfo", totals))
     memory.AddMessage(fields::MemoryFields::malloc_totals, totals);
-  allocator_due_ns_ = NowNs() + std::max(kMinuteNs, 10'000 * cpu.LapNs());
+  const int64_t cost_ns = cpu.LapNs();
+  allocator_due_ns_ = cost_ns > kLongestAllocatorWalkNs
+                          ? INT64_MAX
+                          : NowNs() + std::max(kMinuteNs, 10'000 * cost_ns);
 }
 
 }  // namespace jvmtap::agent

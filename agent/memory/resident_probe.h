@@ -19,8 +19,8 @@ class ResidentProbe {
 
   // To be called as the JVM starts, when all anonymous memory is still its own.
   void NoteJvmStart();
-  // Makes a reading due.
-  void Forget() { read_ns_ = 0; }
+  // Makes a reading due as soon as its cost allows.
+  void Forget() { rss_bytes_ = 0; }
 
   bool IsDue() const;
   // Adds the reading to the frame, or returns why there is none. With `in_full` the allocator is

@@ -83,9 +83,7 @@ Finding OwnerFinder::FindInLock(ContendedLock& lock, bool with_stack) {
 }
 
 int64_t OwnerFinder::CpuNs(jthread thread) const {
-  jlong ns = 0;
-  if (!recorder_.threads().IsVirtual(jni_, thread)) jvmti_->GetThreadCpuTime(thread, &ns);
-  return ns;
+  return clocks_ != nullptr ? clocks_->CpuNs(reader_, jni_, thread) : 0;
 }
 
 int64_t OwnerFinder::Stirrings(const ContendedLock& lock) {

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "agent/hotspot/monitors.h"
+#include "agent/hotspot/internals.h"
 #include "agent/owners/survey.h"
 
 namespace jvmtap::agent {
@@ -25,13 +25,13 @@ struct Finding {
 
 class OwnerFinder {
  public:
-  // `monitors` may be null.
-  OwnerFinder(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, const Monitors* monitors,
+  OwnerFinder(jvmtiEnv* jvmti, JNIEnv* jni, WaitRecorder& recorder, const Internals& internals,
               const SafeReader& reader, Survey& survey)
       : jvmti_(jvmti),
         jni_(jni),
         recorder_(recorder),
-        monitors_(monitors),
+        monitors_(internals.monitors.get()),
+        clocks_(internals.thread_clocks.get()),
         reader_(reader),
         survey_(survey) {}
 
@@ -48,7 +48,7 @@ class OwnerFinder {
   // The two tests are made right after the stack has been taken, in this order.
   Finding Owned(jthread owner, bool with_stack, const std::function<bool()>& still_owner,
                 const std::function<bool()>& waiters_slept);
-  // 0 for a virtual thread.
+  // 0 if it is unknown, as for a virtual thread.
   int64_t CpuNs(jthread thread) const;
   // Changes whenever a thread that waits for this monitor runs, comes or goes.
   int64_t Stirrings(const ContendedLock& lock);
@@ -57,6 +57,7 @@ class OwnerFinder {
   JNIEnv* jni_;
   WaitRecorder& recorder_;
   const Monitors* monitors_;
+  const ThreadClocks* clocks_;
   const SafeReader& reader_;
   Survey& survey_;
   int64_t stack_time_ns_ = 0;

@@ -14,6 +14,9 @@ constexpr int64_t kReentryMeanGapNs = 40 * kMillisecondNs;
 constexpr int64_t kReentryLingerNs = kSecondNs;
 // However sparse the samples are, a deadlock is seen twice within a second.
 constexpr int64_t kDeadlockGapNs = 400 * kMillisecondNs;
+// Unless that would take more than 5% of a core, as with a hundred locks among thousands of
+// threads.
+constexpr int64_t kDeadlockGapPerCpuTime = 20;
 constexpr size_t kStacksPerRound = 8;
 
 // In a healthy service nearly every look finds nothing, and waking up is most of its cost.
@@ -24,15 +27,15 @@ int64_t Stretched(int64_t gap_ns, int64_t fruitless_looks) {
 }  // namespace
 
 OwnerSampler::OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
-                           Stragglers& stragglers, const Monitors* monitors, Mailbox& mailbox,
+                           Stragglers& stragglers, const Internals& internals, Mailbox& mailbox,
                            int java_major)
     : jvmti_(jvmti),
       recorder_(recorder),
       releases_(releases),
       stragglers_(stragglers),
-      monitors_(monitors),
+      internals_(internals),
       mailbox_(mailbox),
-      clock_(java_major < 16, NowNs()) {}
+      clock_(StacksStopTheWorld(java_major), NowNs()) {}
 
 int64_t OwnerSampler::Poll(JNIEnv* jni) {
   Trace& trace = recorder_.trace();
@@ -65,7 +68,8 @@ int64_t OwnerSampler::Poll(JNIEnv* jni) {
     if (with_reentries) ++rounds_without_reentries_;
     const bool blocked = Round(jni, weight_ns, with_reentries ? reentry_weight_ns : 0);
     rounds_without_waits_ = blocked ? 0 : rounds_without_waits_ + 1;
-    clock_.Spend(now_ns, cpu_.LapNs(), std::exchange(stack_time_ns_, 0));
+    const int64_t cpu_ns = cpu_.LapNs();
+    clock_.Spend(now_ns, cpu_ns, std::exchange(stack_time_ns_, 0));
 
     const uint64_t observed_before =
         std::exchange(observed_, trace.statistics.Total(Statistic::kObserved));
@@ -78,7 +82,8 @@ int64_t OwnerSampler::Poll(JNIEnv* jni) {
     // A new gap may be drawn at any time, since an exponential one has no memory.
     clock_.ScheduleNext(
         NowNs(), contended ? Stretched(kMeanGapNs, rounds_without_waits_) : kReentryMeanGapNs);
-    if (!is_sample || with_reentries) deadlock_round_ns_ = now_ns + kDeadlockGapNs;
+    if (!is_sample || with_reentries)
+      deadlock_round_ns_ = now_ns + std::max(kDeadlockGapNs, cpu_ns * kDeadlockGapPerCpuTime);
   }
   return std::min(clock_.due_ns(), deadlock_round_ns_);
 }
@@ -87,9 +92,9 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
   Statistics& statistics = recorder_.trace().statistics;
   statistics.Add(Statistic::kOwnerRounds);
   const LocalFrame references(jni);
-  Survey survey(jvmti_, jni, recorder_, stragglers_, monitors_, reader_);
+  Survey survey(jvmti_, jni, recorder_, stragglers_, internals_.monitors.get(), reader_);
   std::vector<ContendedLock> locks = survey.FindLocks(reentry_weight_ns != 0 || weight_ns == 0);
-  OwnerFinder finder(jvmti_, jni, recorder_, monitors_, reader_, survey);
+  OwnerFinder finder(jvmti_, jni, recorder_, internals_, reader_, survey);
 
   // Of many locks a few are sampled, each standing for correspondingly more time.
   std::ranges::shuffle(locks, clock_.random());

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "agent/hotspot/monitors.h"
+#include "agent/hotspot/internals.h"
 #include "agent/hotspot/safe_reader.h"
 #include "agent/link/mailbox.h"
 #include "agent/owners/owner_finder.h"
@@ -19,9 +19,9 @@ namespace jvmtap::agent {
 
 class OwnerSampler {
  public:
-  // `monitors` may be null.
   OwnerSampler(jvmtiEnv* jvmti, WaitRecorder& recorder, ReleaseProbe& releases,
-               Stragglers& stragglers, const Monitors* monitors, Mailbox& mailbox, int java_major);
+               Stragglers& stragglers, const Internals& internals, Mailbox& mailbox,
+               int java_major);
 
   // Returns when to call again.
   int64_t Poll(JNIEnv* jni);
@@ -36,7 +36,7 @@ class OwnerSampler {
   WaitRecorder& recorder_;
   ReleaseProbe& releases_;
   Stragglers& stragglers_;
-  const Monitors* monitors_;
+  const Internals& internals_;
   Mailbox& mailbox_;
   SafeReader reader_;
   SamplingClock clock_;

@@ -33,16 +33,28 @@ std::string CgroupDirectory(const std::string& memberships, const std::string& c
   return "";
 }
 
-// Of a cgroup and its ancestors, the one with the smallest number in `file`, as when a systemd
-// slice has the limit.
+// The number that `text` begins with, or 0.
+int64_t LeadingNumber(std::string_view text) {
+  int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// Of a cgroup and its ancestors, the one with the smallest limit in `file`, as when a systemd slice
+// has it. A CPU quota counts per period, which follows it. In cgroup v1 it is in a file of its own.
 std::string Tightest(const std::string& own, const char* file) {
   constexpr int64_t kUnlimited = int64_t{1} << 61;
-  std::pair<int64_t, std::string> tightest(kUnlimited, own);
+  std::pair<double, std::string> tightest(kUnlimited, own);
   for (std::string at = own; at.starts_with(kCgroupRoot);
        at.resize(at.rfind('/', at.size() - 2) + 1)) {
     const std::string text = ReadSmallFile(at + file);
-    int64_t limit = 0;
-    std::from_chars(text.data(), text.data() + text.size(), limit);
+    const size_t space = text.find(' ');
+    const int64_t period = LeadingNumber(space != std::string::npos ? text.substr(space + 1)
+                                         : std::string_view(file).starts_with("cpu")
+                                             ? ReadSmallFile(at + "cpu.cfs_period_us")
+                                             : "1");
+    const double limit = static_cast<double>(LeadingNumber(text)) /
+                         static_cast<double>(std::max<int64_t>(period, 1));
     if (limit > 0 && limit < tightest.first) tightest = {limit, at};
   }
   return tightest.second;

@@ -17,6 +17,9 @@
 
 namespace jvmtap::agent {
 
+// Whether taking another thread's stack is a safepoint.
+inline bool StacksStopTheWorld(int java_major) { return java_major < 16; }
+
 class StackRecorder {
  public:
   // Without a `walker` every stack is taken with GetStackTrace. With `verify` every reused stack

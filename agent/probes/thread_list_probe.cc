@@ -12,8 +12,9 @@ namespace {
 constexpr int64_t kIntervalNs = 5 * kSecondNs;
 // With thousands of threads the list is made less often, to stay under 0.05% of a core.
 constexpr int64_t kIntervalPerCpuTime = 2000;
-// On JDK 8 and 11 each is a safepoint.
+// On JDK 8 and 11 each is a safepoint, and those stay under 0.1% of the time.
 constexpr int kStacksPerList = 4;
+constexpr int64_t kTimePerStackTime = 1000;
 
 }  // namespace
 
@@ -36,8 +37,7 @@ void ThreadListProbe::Poll(JNIEnv* jni) {
   std::vector<Listed> threads;
   for (jthread thread : recorder_.threads().All()) {
     Listed& listed = threads.emplace_back(Read(jni, thread));
-    if (with_stacks)
-      listed.party.stack = recorder_.stacks().RecordOther(jni, thread, [] { return true; });
+    if (with_stacks) AddStack(jni, listed);
   }
   if (commands.empty()) AddStacksOfStillThreads(jni, threads);
   FrameBuilder item;
@@ -60,12 +60,10 @@ void ThreadListProbe::Poll(JNIEnv* jni) {
 
 ThreadListProbe::Listed ThreadListProbe::Read(JNIEnv* jni, jthread thread) {
   const LocalFrame references(jni);
-  jlong cpu_ns = 0;
-  jvmti_->GetThreadCpuTime(thread, &cpu_ns);
   Listed listed{thread,
                 recorder_.Identify(jni, thread),
                 recorder_.threads().State(jni, thread),
-                std::max<jlong>(cpu_ns, 0),
+                clocks_ != nullptr ? clocks_->CpuNs(reader_, jni, thread) : 0,
                 {},
                 false};
   // It may have been notified in a JVM that is otherwise at rest.
@@ -81,6 +79,12 @@ ThreadListProbe::Listed ThreadListProbe::Read(JNIEnv* jni, jthread thread) {
     listed.rests = true;
   }
   return listed;
+}
+
+void ThreadListProbe::AddStack(JNIEnv* jni, Listed& listed) {
+  stalls_.During(jni, [&] {
+    listed.party.stack = recorder_.stacks().RecordOther(jni, listed.thread, [] { return true; });
+  });
 }
 
 // One stack stands for all that wait for the same object, and the daemon keeps it while that thread
@@ -101,12 +105,15 @@ void ThreadListProbe::AddStacksOfStillThreads(JNIEnv* jni, std::vector<Listed>& 
     if (is_still) still.push_back(&listed);
     if (is_still && earlier->second.has_stack) described.insert(listed.object.lock_hash);
   }
+  const int64_t start_ns = NowNs();
+  if (start_ns < stacks_due_ns_) return;
   for (int taken = 0; Listed * listed : still) {
     if (!described.insert(listed->object.lock_hash).second) continue;
-    listed->party.stack = recorder_.stacks().RecordOther(jni, listed->thread, [] { return true; });
+    AddStack(jni, *listed);
     resting_[listed->party.thread].has_stack = listed->party.stack != 0;
     if (++taken == kStacksPerList) break;
   }
+  if (stacks_stop_the_world_) stacks_due_ns_ = start_ns + (NowNs() - start_ns) * kTimePerStackTime;
 }
 
 }  // namespace jvmtap::agent

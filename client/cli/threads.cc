@@ -44,12 +44,13 @@ absl::Status RunThreads(const Invocation& invocation) {
                           {"held_by"}};
   if (invocation.Has("--dump")) report.table.columns.push_back({"stack", Unit::kStack});
   for (const v1::Thread& thread : reply->threads()) {
-    report.table.rows.push_back(
-        {thread.party().thread_id(), thread.party().thread_name(), thread.state(),
-         thread.has_cpu_share() ? render::Percent(thread.cpu_share()) : "", thread.cpu_ns(),
-         thread.still_ns() > 0 ? render::Cell(thread.still_ns()) : "",
-         thread.has_waits_for() ? render::LockText(thread.waits_for()) : "",
-         thread.has_owner() ? render::ThreadText(thread.owner()) : ""});
+    report.table.rows.push_back({thread.party().thread_id(), thread.party().thread_name(),
+                                 thread.state(),
+                                 thread.has_cpu_share() ? render::Percent(thread.cpu_share()) : "",
+                                 thread.cpu_ns() > 0 ? render::Cell(thread.cpu_ns()) : "",
+                                 thread.still_ns() > 0 ? render::Cell(thread.still_ns()) : "",
+                                 thread.has_waits_for() ? render::LockText(thread.waits_for()) : "",
+                                 thread.has_owner() ? render::ThreadText(thread.owner()) : ""});
     if (invocation.Has("--dump"))
       report.table.rows.back().emplace_back(render::StackLines(thread.party().stack()));
   }

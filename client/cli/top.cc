@@ -44,7 +44,12 @@ Overview AskEveryDaemon(const Invocation& invocation, const fleet::Fleet& daemon
     const v1::DiagnoseResponse& diagnosis = *entry.first;
     if (HasEnded(diagnosis.jvm()))
       return std::pair(false, -static_cast<double>(diagnosis.jvm().data_age().seconds()));
-    return std::pair(true, diagnosis.findings().empty() ? 0 : diagnosis.findings(0).severity());
+    // No finding is as urgent as a JVM that does not run.
+    const bool is_stuck = diagnosis.jvm().state() == v1::JVM_STATE_SILENT ||
+                          diagnosis.jvm().state() == v1::JVM_STATE_PAUSED;
+    return std::pair(
+        true,
+        (is_stuck ? 3 : 0) + (diagnosis.findings().empty() ? 0 : diagnosis.findings(0).severity()));
   });
   for (const auto& [diagnosis, index] : found) {
     *overview.all.add_diagnoses() = *diagnosis;

@@ -88,7 +88,7 @@ std::vector<v1::Thread> ThreadList::Describe(bool with_stacks) const {
                                        with_stacks ? thread.party.stack : thread.held_up_in});
     out.set_state(StateName(thread.state));
     out.set_cpu_ns(thread.cpu_ns);
-    if (base_.time_ns != 0 && time_ns_ > base_.time_ns) {
+    if (thread.cpu_ns != 0 && base_.time_ns != 0 && time_ns_ > base_.time_ns) {
       // A thread that is not in the base has started since.
       const auto before = base_.by_thread.find(thread.party.thread);
       const int64_t used_ns =

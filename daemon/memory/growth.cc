@@ -95,7 +95,9 @@ std::optional<Trend> FindTrend(std::span<const SizeAt> sizes, v1::MemoryUse use,
 void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& reply) {
   double heap_rate = 0;
   double native_rate = 0;
+  bool heap_is_doubtful = false;
   for (const v1::MemoryGrowth& growth : reply.growth()) {
+    heap_is_doubtful |= growth.use() == v1::MEMORY_USE_JAVA_HEAP && growth.may_be_garbage();
     // The kernel drops mapped files' pages when it needs room.
     if (growth.use() != v1::MEMORY_USE_MAPPED_FILES)
       (growth.use() == v1::MEMORY_USE_JAVA_HEAP ? heap_rate : native_rate) +=
@@ -109,8 +111,10 @@ void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& rep
     *reply.mutable_time_left() =
         google::protobuf::util::TimeUtil::MillisecondsToDuration(std::llround(soonest * 1000));
   };
-  if (heap) consider(v1::MEMORY_LIMIT_JAVA_HEAP, static_cast<double>(heap->free_bytes), heap_rate);
   const v1::ContainerMemory& container = reply.container();
+  // What may be garbage must not hide a native leak's way to the container's limit.
+  if (heap && !(heap_is_doubtful && native_rate > 0 && container.has_limit_bytes()))
+    consider(v1::MEMORY_LIMIT_JAVA_HEAP, static_cast<double>(heap->free_bytes), heap_rate);
   if (!container.has_limit_bytes()) return;
   const auto room = static_cast<double>(container.limit_bytes() - container.used_bytes() +
                                         container.page_cache_bytes());

@@ -3,17 +3,29 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "jvmtap/v1/gc.pb.h"
+#include "absl/strings/str_cat.h"
 #include "jvmtap/v1/safepoints.pb.h"
 
 namespace jvmtap::daemon {
-namespace {
 
-void AddEvacuation(const v1::Evacuation& evacuation, bool is_g1, JvmSeries& series) {
+int64_t PauseSeries::Rising(const std::string& key, int64_t total) {
+  Rise& rise = rises_[key];
+  return rise.risen += std::max<int64_t>(0, total - std::exchange(rise.total, total));
+}
+
+Histogram PauseSeries::Rising(const std::string& key, Histogram totals) {
+  totals.total_ns = Rising(key, totals.total_ns);
+  for (int bin = 0; double& count : totals.counts)
+    count = static_cast<double>(Rising(absl::StrCat(key, bin++), std::llround(count)));
+  return totals;
+}
+
+void PauseSeries::AddEvacuation(const v1::Evacuation& evacuation, bool is_g1, JvmSeries& series) {
   if (evacuation.has_promoted_bytes()) {
     series.Add({"jvmtap_gc_promoted_bytes_total", "counter", "Moved to the old generation."},
-               evacuation.promoted_bytes());
+               Rising("promoted", evacuation.promoted_bytes()));
   }
   if (evacuation.has_tenuring_threshold()) {
     series.Add({"jvmtap_gc_tenuring_threshold", "gauge", "The age at which objects are promoted."},
@@ -22,24 +34,24 @@ void AddEvacuation(const v1::Evacuation& evacuation, bool is_g1, JvmSeries& seri
   if (!is_g1) return;
   series.Add({"jvmtap_gc_evacuation_failures_total", "counter",
               "G1 pauses that found no room for some live objects."},
-             evacuation.failures());
+             Rising("failures", evacuation.failures()));
   if (evacuation.has_humongous_regions_allocated()) {
     series.Add(
         {"jvmtap_gc_humongous_regions_total", "counter", "G1 regions that humongous objects took."},
-        evacuation.humongous_regions_allocated());
+        Rising("humongous", evacuation.humongous_regions_allocated()));
   }
   if (!evacuation.has_to_survivor() && !evacuation.has_to_old()) return;
   for (const auto& [space, copying] :
        {std::pair("survivor", &evacuation.to_survivor()), std::pair("old", &evacuation.to_old())}) {
     series.Add(
         {"jvmtap_gc_copied_bytes_total", "counter", "Live objects that G1 copied, by destination."},
-        copying->copied_bytes(), Label("space", space));
-    series.Add({"jvmtap_gc_wasted_bytes_total", "counter", "Space that G1's copying left unused."},
-               copying->waste_bytes() + copying->undo_waste_bytes(), Label("space", space));
+        Rising(absl::StrCat("copied", space), copying->copied_bytes()), Label("space", space));
+    series.Add(
+        {"jvmtap_gc_wasted_bytes_total", "counter", "Space that G1's copying left unused."},
+        Rising(absl::StrCat("wasted", space), copying->waste_bytes() + copying->undo_waste_bytes()),
+        Label("space", space));
   }
 }
-
-}  // namespace
 
 void PauseSeries::Groups::Note(const std::string& labels, const v1::Durations& durations) {
   const TopCounters::Amount before =
@@ -62,13 +74,13 @@ void PauseSeries::AddSafepoints(const Calls& calls, const v1::Jvm& jvm, JvmSerie
   const auto reply = calls.Call<v1::GetSafepointsResponse>(request);
   if (reply.ok() && reply->has_totals()) {
     series.Add({"jvmtap_safepoints_total", "counter", "Times that the JVM stopped all threads."},
-               reply->totals().count());
+               Rising("safepoints", reply->totals().count()));
     series.Add({"jvmtap_safepoint_stopped_seconds_total", "counter",
                 "Time that threads were stopped, with the time to reach the safepoints."},
-               Seconds(reply->totals().stopped_ns()));
+               Seconds(Rising("stopped", reply->totals().stopped_ns())));
     series.Add(
         {"jvmtap_safepoint_reach_seconds_total", "counter", "Time until all threads had stopped."},
-        Seconds(reply->totals().reach_ns()));
+        Seconds(Rising("reach", reply->totals().reach_ns())));
   }
   operations_.available = reply.ok() && reply->has_range();
   if (!operations_.available) return;
@@ -78,7 +90,7 @@ void PauseSeries::AddSafepoints(const Calls& calls, const v1::Jvm& jvm, JvmSerie
     operations_.Note(Label("operation", operation.name()), operation.stopped());
   }
   series.AddHistogram({"jvmtap_safepoint_pause_seconds", "histogram", "Safepoints by length."},
-                      all);
+                      Rising("operations", all));
 }
 
 void PauseSeries::AddGc(const Calls& calls, const v1::Jvm& jvm, JvmSeries& series) {
@@ -92,15 +104,16 @@ void PauseSeries::AddGc(const Calls& calls, const v1::Jvm& jvm, JvmSeries& serie
   if (!causes_.available) return;
   for (const v1::GcPauseGroup& group : reply->groups())
     causes_.Note(Label("kind", group.kind()) + Label("cause", group.cause()), group.durations());
-  series.AddHistogram({"jvmtap_gc_pause_seconds", "histogram", "The collector's pauses by length."},
-                      Histogram(reply->total().histogram(), reply->total().total_ns()));
+  series.AddHistogram(
+      {"jvmtap_gc_pause_seconds", "histogram", "The collector's pauses by length."},
+      Rising("pauses", Histogram(reply->total().histogram(), reply->total().total_ns())));
   series.Add({"jvmtap_gc_log_gaps_total", "counter", "Places where some pauses were lost."},
-             reply->log_gaps());
+             Rising("gaps", static_cast<int64_t>(reply->log_gaps())));
   if (reply->collector() == "ZGC" && reply->missing().empty()) {
     series.AddSummary({"jvmtap_gc_allocation_stall_seconds", "summary",
                        "Waits of threads for ZGC to free memory."},
-                      static_cast<double>(reply->allocation_stalls().count()),
-                      Seconds(reply->allocation_stalls().total_ns()), "");
+                      static_cast<double>(Rising("stalls", reply->allocation_stalls().count())),
+                      Seconds(Rising("stalled", reply->allocation_stalls().total_ns())), "");
   }
   AddEvacuation(reply->evacuation(), reply->collector() == "G1", series);
 }

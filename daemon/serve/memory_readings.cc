@@ -90,7 +90,14 @@ std::map<std::string, std::vector<SizeAt>> MemorySizesIn(const Jvm& jvm, Interva
 }
 
 // Under every collector, the first of its counters is for young collections and the others are not.
-bool CollectedOldObjects(const Jvm& jvm, Interval range) {
+// JDK 8 has none for G1's marking. Where they cannot tell, a heap that is this full has been
+// marked.
+bool CollectedOldObjects(const Jvm& jvm, Interval range, const OwnFigures& figures) {
+  const auto& perf_data = jvm.counters.perf_data();
+  if ((!perf_data.ok() || (jvm.identity().java_major() == 8 && CollectorOf(*perf_data) == "G1")) &&
+      figures[kHeapAfterGcCounter].value_or(0) >
+          figures["heap.max_bytes"].value_or(INT64_MAX) / 10 * 7)
+    return true;
   const CounterReadings readings = jvm.counters.Read(range, [](const std::string& name) {
     return name == "sun.gc.collector.1.invocations" || name == "sun.gc.collector.2.invocations";
   });
@@ -190,6 +197,7 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
   if (always.empty()) return;
   *reply.mutable_range() =
       ToRange(jvm, from_start(always.front().uptime_ns, always.back().uptime_ns));
+  const char* heap_counter = kHeapAfterGcCounter;
   for (int number = 1; number <= v1::MemoryUse_MAX; ++number) {
     const auto use = static_cast<v1::MemoryUse>(number);
     // A healthy heap's resident size grows too, as garbage reaches more of its pages.
@@ -199,7 +207,7 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
     };
     std::optional<Trend> trend = trend_of(is_heap ? kHeapAfterGcCounter : CounterOfUse(use));
     // A leak that begins late stays for long below the peaks of earlier garbage.
-    if (is_heap && !trend) trend = trend_of(kHeapFloorCounter);
+    if (is_heap && !trend) trend = trend_of(heap_counter = kHeapFloorCounter);
     const bool holds_heap =
         use == v1::MEMORY_USE_REMAINDER && !figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)];
     if (!trend || (holds_heap && trend->grown_bytes <= figures["heap.committed_bytes"])) continue;
@@ -212,14 +220,14 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
     *growth.mutable_range() = ToRange(jvm, stretch);
     const bool awaits_collection =
         is_heap || use == v1::MEMORY_USE_DIRECT_BUFFERS || use == v1::MEMORY_USE_METASPACE;
-    growth.set_may_be_garbage(awaits_collection && !CollectedOldObjects(jvm, stretch));
+    growth.set_may_be_garbage(awaits_collection && !CollectedOldObjects(jvm, stretch, figures));
   }
   std::stable_sort(
       reply.mutable_growth()->begin(), reply.mutable_growth()->end(),
       [](const auto& a, const auto& b) { return a.bytes_per_second() > b.bytes_per_second(); });
   std::optional<HeapRoom> heap;
   if (const std::optional<int64_t> largest = figures["heap.max_bytes"]) {
-    heap = {*largest - figures[kHeapAfterGcCounter].value_or(0),
+    heap = {*largest - figures[heap_counter].value_or(0),
             std::max<int64_t>(
                 0, *largest - figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)].value_or(0))};
   }

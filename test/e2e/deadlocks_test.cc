@@ -50,13 +50,14 @@ TEST_P(Deadlocks, AcrossMonitorsAndLocksAreThoseThatJstackFinds) {
       RE2::PartialMatch(rig.Cli({"deadlocks"}).out,
                         R"(diner-2 #\d+ has waited .* for Guard\$Monitor@\w+, held by diner-0)"));
 
-  const std::string threads = rig.Cli({"threads", "--dump"}).out;
-  EXPECT_TRUE(RE2::PartialMatch(
-      threads,
-      R"(diner-1 +BLOCKED .* Guard\$Monitor@\w+ +diner-2 #\d+\n +stack:\n +Guard\$Monitor.hold)"))
-      << threads;
-  EXPECT_TRUE(RE2::PartialMatch(threads, R"(diner-0 +WAITING .*ReentrantLock.* +diner-1 #)"))
-      << threads;
+  // An owner is named only from a recent sample.
+  Eventually("a dump with the owners", [&] {
+    const std::string threads = rig.Cli({"threads", "--dump"}).out;
+    return RE2::PartialMatch(
+               threads,
+               R"(diner-1 +BLOCKED .* Guard\$Monitor@\w+ +diner-2 #\d+\n +stack:\n +Guard\$Monitor.hold)") &&
+           RE2::PartialMatch(threads, R"(diner-0 +WAITING .*ReentrantLock.* +diner-1 #)");
+  });
 
   // Waits that never end are the largest, and they outlast the JVM.
   jvm->Signal(SIGKILL);

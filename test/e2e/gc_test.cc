@@ -35,13 +35,10 @@ double Sum(const std::string& text, const std::string& pattern) {
 class Gc : public EachJdk {
  protected:
   // A JVM that also writes a log of its own.
-  std::unique_ptr<Process> Start(const Words& options, const Words& environment = {}) {
-    Words command = {jdk.Tool("java"),
-                     rig.Agent(),
-                     "-cp",
-                     WorkloadClassPath(),
-                     "-XX:+UnlockExperimentalVMOptions",
-                     "-Xmx128m"};
+  std::unique_ptr<Process> Start(const Words& options, const Words& environment = {},
+                                 const std::string& agent_options = {}) {
+    Words command = {jdk.Tool("java"),    rig.Agent(agent_options),           "-cp",
+                     WorkloadClassPath(), "-XX:+UnlockExperimentalVMOptions", "-Xmx128m"};
     if (jdk.major > 8)
       command.push_back("-Xlog:gc*=debug,gc+age=trace,gc+phases+task=trace,safepoint:file=" +
                         rig.dir() + "/own.log:level,tags:filecount=0");
@@ -302,9 +299,10 @@ TEST_P(GcLog, OutlastsARotation) {
 }
 
 TEST_P(Gc, ASlowSafepointShowsWhileItLastsAndIsThenTheWorst) {
-  // A periodic safepoint could come just before the dump, and be the slow one.
+  // A periodic safepoint, or one for a still thread's stack, could come first and be the slow one.
   const auto jvm = Start({"-XX:+UseParallelGC", "-XX:-UseCountedLoopSafepoints", "-Xbatch",
-                          "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"});
+                          "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"},
+                         {}, "waits=off");
   jvm->Say("stall 2000");
   Eventually("a pause in progress", [&] {
     return rig.Cli({"safepoints"}).err.find("IS IN A PAUSE NOW") != std::string::npos;

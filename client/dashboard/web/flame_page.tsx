@@ -30,7 +30,7 @@ function FlamePage() {
         {tree.stacks.length > 0 ? (
           <Flame name="zoom" packed={tree} hues="warm" format={duration} />
         ) : (
-          <Empty>No thread waited in this range.</Empty>
+          <Empty>No wait was recorded in this range.</Empty>
         )}
       </section>
     </main>

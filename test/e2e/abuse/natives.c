@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <jni.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -63,6 +64,26 @@ JNIEXPORT void Java_Abuse_releaseDescriptors(JNIEnv* jni, jclass) {
 JNIEXPORT void Java_Abuse_spawn(JNIEnv* jni, jclass) {
   if (system("set -- /proc/$$/fd/*; echo inherited $#") != 0)
     (*jni)->FatalError(jni, "a child failed");
+}
+
+static void* AttachAndEnd(void* argument) {
+  JavaVM* vm = argument;
+  void* jni = NULL;
+  (*vm)->AttachCurrentThreadAsDaemon(vm, &jni,
+                                     &(JavaVMAttachArgs){JNI_VERSION_1_8, "undead", NULL});
+  return NULL;
+}
+
+// The stack is too large for glibc to keep, so the thread's record is unmapped with it.
+JNIEXPORT void Java_Abuse_abandonThread(JNIEnv* jni, jclass) {
+  JavaVM* vm = NULL;
+  (*jni)->GetJavaVM(jni, &vm);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 64 << 20);
+  pthread_t thread = 0;
+  if (pthread_create(&thread, &attributes, AttachAndEnd, vm) == 0) pthread_join(thread, NULL);
+  pthread_attr_destroy(&attributes);
 }
 
 JNIEXPORT jlong Java_Abuse_trim(JNIEnv*, jclass) {

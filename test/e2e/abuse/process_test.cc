@@ -19,6 +19,34 @@ TEST_P(Host, ChildrenInheritNoDescriptorOfTheAgent) {
   EXPECT_EQ(victim.jvm().Await("inherited"), plain.Await("inherited"));
 }
 
+TEST_P(Host, MayHaveNativeThreadsThatEndWithoutDetaching) {
+  const auto jvm =
+      std::make_unique<Process>(Join({jdk.Tool("java"), rig.Agent()}, AbuseArguments(jdk)));
+  jvm->Await("ready");
+  Tell(*jvm, "abandon");
+  rig.Settled();
+  EXPECT_THAT(rig.Cli({"threads", "--dump"}).out, HasSubstr("undead"));
+  EXPECT_EQ(jvm->Finish(), 0);
+}
+
+TEST_P(Host, KeepsItsAotCache) {
+  if (jdk.major < 25) GTEST_SKIP() << "needs JDK 25";
+  const std::string cache = rig.dir() + "/idle.aot";
+  Process training(
+      {jdk.Tool("java"), "-XX:AOTCacheOutput=" + cache, "-cp", WorkloadClassPath(), "Idle"});
+  ASSERT_EQ(training.Finish(), 0) << training.out();
+  for (const char* options : {"", "internals=off"}) {
+    const Rig own;
+    // In this mode the JVM does not start unless it can use the cache.
+    const auto jvm = own.Java(jdk, {"-XX:AOTMode=on", "-XX:AOTCache=" + cache, "Idle"}, options);
+    jvm->Await("ready");
+    Tell(*jvm, "park 7");
+    EXPECT_EQ(CountUnder(own.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park"), 7);
+    EXPECT_EQ(jvm->Finish(), 0);
+    EXPECT_EQ(jvm->out() + jvm->err(), "ready reached\nready reached\n");
+  }
+}
+
 TEST_P(Host, MayLockItsMemory) {
   Victim victim(rig, jdk, {.options = {"-Xmx64m"}});
   victim.jvm().Say("lock-memory");

@@ -25,8 +25,11 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   });
   EXPECT_THAT(Await("starved-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
               HasSubstr("Faults.getConnection"));
-  EXPECT_THAT(Await("drained-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
-              testing::ContainsRegex("6 threads .*Faults.getConnection"));
+  // The first list may have come before the last worker's wait.
+  Eventually("all workers", [&] {
+    return testing::Value(Await("drained-pool", v1::FINDING_KIND_STARVED_POOL).evidence(0),
+                          testing::ContainsRegex("6 threads .*Faults.getConnection"));
+  });
   Await("thread-leak", v1::FINDING_KIND_THREAD_GROWTH);
   Await("class-leak", v1::FINDING_KIND_METASPACE_GROWTH);
   Await("heap-leak", v1::FINDING_KIND_HEAP_GROWTH);

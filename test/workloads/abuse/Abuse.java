@@ -26,6 +26,9 @@ public final class Abuse {
 
   static native boolean lockMemory();
 
+  /** Runs a native thread that attaches to the JVM and ends without detaching. */
+  static native void abandonThread();
+
   /** How many parks the other agent's hook has seen. */
   static native long parksSeen();
 
@@ -43,6 +46,8 @@ public final class Abuse {
         Driver.report("seen", parksSeen());
       } else if (words[0].equals("lock-memory")) {
         Driver.report("locked", lockMemory());
+      } else if (words[0].equals("abandon")) {
+        abandonThread();
       } else if (words[0].equals("spawn")) {
         spawn();
       } else {

@@ -1,5 +1,6 @@
-import type { Durations } from "@api/jvm";
-import { count, duration, ratio } from "../data/units";
+import type { Durations, TimeRange } from "@api/jvm";
+import { msOf, type Span } from "../data/time";
+import { clock, count, duration, ratio } from "../data/units";
 import { figure, withBar, type Column } from "../parts/table";
 
 /** The columns for pauses of one kind among `rows`. */
@@ -18,6 +19,13 @@ export function durationColumns<Row>(
       (row) => ratio(of(row)?.totalNs ?? 0, sum),
     ),
   ];
+}
+
+/** Says so if a reply's range leaves out the start of the span. Starting up takes a moment. */
+export function coverageNote(what: string, span: Span, range?: TimeRange): string | false {
+  if (!range) return `${what} were not recorded in this range.`;
+  const since = msOf(range.since);
+  return since > span.from + 5000 && `${what} were recorded only since ${clock(since)}.`;
 }
 
 export const gapNote = (gaps: bigint): string | false =>

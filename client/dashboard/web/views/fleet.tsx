@@ -74,7 +74,9 @@ function gauge(
   return { ...column, help };
 }
 
-const pageOf = ({ daemon, jvm }: Member) => linkToPage({ daemon, jvm: jvm.id });
+// The fleet's figures are of the latest time, so a fixed range would not show what they tell of.
+const pageOf = ({ daemon, jvm }: Member) =>
+  linkToPage({ daemon, jvm: jvm.id, from: undefined, to: undefined });
 
 const COLUMNS: Column<Member>[] = [
   {

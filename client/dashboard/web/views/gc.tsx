@@ -8,11 +8,11 @@ import { currentView, linkTo } from "../data/view";
 import { Chart, type Line } from "../parts/chart";
 import { Empty, missingNotes, Notes, Panel, Stats, type Stat } from "../parts/panel";
 import { figure, Table, text, type Column } from "../parts/table";
-import { durationColumns, gapNote } from "./durations";
+import { coverageNote, durationColumns, gapNote } from "./durations";
 import { Workers } from "./gc_workers";
 import { CHARTS, SeriesPanel } from "./series";
 
-const NO_PAUSES = "The collector made no pause in this range.";
+const NO_PAUSES = "No pause was recorded in this range.";
 
 const causeOf = ({ kind, cause }: GcPause | GcPauseGroup) => (cause ? `${kind}: ${cause}` : kind);
 const startOf = (pause: GcPause) => msOf(pause.startTime);
@@ -24,7 +24,11 @@ function stats({ total, range, collector, evacuation, ...rates }: GetGcResponse)
   const stalls = rates.allocationStalls;
   return [
     { label: "Collector", value: collector || undefined },
-    { label: "Paused", value: range && percent(share), detail: duration(total?.totalNs ?? 0) },
+    {
+      label: "Paused",
+      value: range && percent(share),
+      detail: range && duration(total?.totalNs ?? 0),
+    },
     {
       label: "Longest pause",
       value: total?.count ? duration(total.maxNs) : undefined,
@@ -117,7 +121,8 @@ const PAUSE_COLUMNS: Column<GcPause>[] = [
 ];
 
 export function Gc() {
-  const gc = useReply(JvmtapService.method.getGc, { range: rangeOf(useContext(Subject).span) });
+  const { span } = useContext(Subject);
+  const gc = useReply(JvmtapService.method.getGc, { range: rangeOf(span) });
   const { pauses = [], total, missing, logGaps = 0n, evacuation } = gc.data ?? {};
   const chosen =
     pauses.find((pause) => Math.abs(startOf(pause) - Number(currentView().pause)) <= 1) ??
@@ -130,7 +135,13 @@ export function Gc() {
   return (
     <>
       {gc.data && <Stats stats={stats(gc.data)} />}
-      <Notes notes={[...missingNotes(missing), gapNote(logGaps)]} />
+      <Notes
+        notes={[
+          ...missingNotes(missing),
+          gapNote(logGaps),
+          !!gc.data && coverageNote("Pauses", span, gc.data.range),
+        ]}
+      />
       <Panel title="Pauses" hint={partial} width={6} from={gc}>
         {(data) => <PauseChart {...data} />}
       </Panel>

@@ -14,7 +14,7 @@ import { GROUPINGS, hasOwners, ownerless, useLockQuery, type Grouping } from "./
 const { queryLocks } = JvmtapService.method;
 const MAX_ROWS = 400;
 
-export const NO_WAITS = "No thread waited in this range, with these filters.";
+export const NO_WAITS = "No wait was recorded in this range, with these filters.";
 
 function keyColumn({ title, value }: Grouping, also: View): Column<LockRow> {
   const textOf = (row: LockRow) => value(row)?.text ?? (row.folded ? "[other]" : "[unknown]");

@@ -10,6 +10,7 @@ import { Flame } from "../parts/flame";
 import { Check, Chip, Choice, Search } from "../parts/inputs";
 import { Empty, missingNotes, Notes, Panel } from "../parts/panel";
 import { Deadlocks } from "./deadlocks";
+import { coverageNote } from "./durations";
 import { FILTERS, hasOwners, SCOPES, useLockQuery } from "./lock_query";
 import { DrillDown, LongestWaits, NO_WAITS, OwnerLines } from "./lock_tables";
 import { CHARTS, SeriesPanel } from "./series";
@@ -84,6 +85,7 @@ function caveats({ events, missing, undecidedNs, pinnedNs }: QueryLocksResponse)
 
 export function Locks() {
   const view = currentView();
+  const { span } = useContext(Subject);
   const query = useLockQuery();
   const whole = useReply(JvmtapService.method.queryLocks, query);
   const unzoomed = { owners: undefined, waiters: undefined };
@@ -96,7 +98,7 @@ export function Locks() {
           options={[...SCOPES].map(([name, { text }]) => [name, text])}
           also={{ ...unzoomed, owner: undefined, "owner-pool": undefined, "owner-in": undefined }}
         />
-        {whole.data && (
+        {whole.data?.range && (
           <b class="total">
             {whole.data.sampled && "about "}
             {duration(whole.data.total?.totalNs ?? 0)} in all
@@ -112,7 +114,9 @@ export function Locks() {
         <Check name="frames" label="All frames" />
         <Search name="find" label="Search frames" />
       </div>
-      <Notes notes={whole.data ? caveats(whole.data) : []} />
+      {whole.data && (
+        <Notes notes={[coverageNote("Waits", span, whole.data.range), ...caveats(whole.data)]} />
+      )}
       <Deadlocks />
       {whole.error ? (
         <Panel title="Locks" from={whole}>

@@ -19,6 +19,9 @@ const LIMITS = {
 
 function stats({ resident, container, growth, timeLeft, limit }: GetMemoryResponse): Stat[] {
   const [fastest] = growth;
+  const doubtful =
+    limit === MemoryLimit.JAVA_HEAP &&
+    growth.some(({ use, mayBeGarbage }) => use === MemoryUse.JAVA_HEAP && mayBeGarbage);
   return [
     {
       label: "Resident",
@@ -33,14 +36,16 @@ function stats({ resident, container, growth, timeLeft, limit }: GetMemoryRespon
     {
       label: "Growing fastest",
       value: fastest?.name ?? "nothing",
-      detail: fastest && bytesPerSecond(fastest.bytesPerSecond),
+      detail:
+        fastest &&
+        bytesPerSecond(fastest.bytesPerSecond) + (fastest.mayBeGarbage ? ", may be garbage" : ""),
       tone: fastest && "warn",
     },
     {
       label: "Time left",
       value: timeLeft && duration(nsOf(timeLeft)),
-      detail: LIMITS[limit],
-      tone: "bad",
+      detail: LIMITS[limit] + (doubtful ? ", unless it is garbage" : ""),
+      tone: doubtful ? undefined : "bad",
     },
   ];
 }
@@ -97,9 +102,9 @@ function Uses({ resident, growth }: GetMemoryResponse) {
 }
 
 export function Memory() {
-  const memory = useReply(MemoryService.method.getMemory, {
-    range: rangeOf(useContext(Subject).span),
-  });
+  // As in the findings, growth is judged on all earlier history.
+  const { until } = rangeOf(useContext(Subject).span);
+  const memory = useReply(MemoryService.method.getMemory, { range: { until } });
   const { resident, stale, noSummary } = memory.data ?? {};
   const uses = resident?.rows.map(
     ({ use, name }) => [`jvmtap.memory.${MemoryUse[use].toLowerCase()}_bytes`, name] as const,

@@ -96,10 +96,18 @@ function spreadBack(lines: Line[], times: number[]): void {
   }
 }
 
-function linesOf({ series }: GetSeriesResponse, props: SeriesProps): Line[] {
+function valuesOf(reply: GetSeriesResponse, name: string): number[] {
+  const values = reply.series.find((one) => one.name === name)?.values ?? [];
+  // Before JDK 13 that counter includes the time to reach a safepoint.
+  if (name !== "sun.rt.safepointTime" || (reply.jvm?.javaMajor ?? 0) >= 13) return values;
+  const reach = valuesOf(reply, "sun.rt.safepointSyncTime");
+  return values.map((value, at) => Math.max(0, value - (reach[at] ?? 0)));
+}
+
+function linesOf(reply: GetSeriesResponse, props: SeriesProps): Line[] {
   const { lines, limit, scale = 1, hideZeros } = props;
   return [...Object.entries(lines), ...(limit ? [limit] : [])].flatMap(([name, label], color) => {
-    const values = series.find((one) => one.name === name)?.values ?? [];
+    const values = valuesOf(reply, name);
     const known = values.map((value) => (Number.isFinite(value) ? value * scale : null));
     return values.some(hideZeros ? Boolean : Number.isFinite)
       ? { label, values: known, color, limit: name === limit?.[0] }
