@@ -18,6 +18,8 @@ constexpr int64_t kDeadlockGapNs = 400 * kMillisecondNs;
 // threads.
 constexpr int64_t kDeadlockGapPerCpuTime = 20;
 constexpr size_t kStacksPerRound = 8;
+// An owner in a loop without safepoint polls takes this long to stop, or far longer.
+constexpr int64_t kSlowStackNs = kMillisecondNs;
 
 // In a healthy service nearly every look finds nothing, and waking up is most of its cost.
 int64_t Stretched(int64_t gap_ns, int64_t fruitless_looks) {
@@ -114,6 +116,12 @@ bool OwnerSampler::Round(JNIEnv* jni, int64_t weight_ns, int64_t reentry_weight_
     Post(jni, locks[i], lost ? Finding{} : finding, share(weight_ns), share(reentry_weight_ns));
   }
   stack_time_ns_ = finder.stack_time_ns();
+  const auto is_carrier = [&](const auto& entry) {
+    return recorder_.virtual_threads().IsCarrier(jni, entry.second);
+  };
+  if (stack_time_ns_ > kSlowStackNs && recorder_.threads().has_virtual_threads() &&
+      std::ranges::any_of(survey.PlatformThreads(), is_carrier))
+    clock_.NoteVirtualThreads();
   statistics.Add(Statistic::kOwnerStackNs, stack_time_ns_);
   return !locks.empty();
 }

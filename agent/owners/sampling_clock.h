@@ -16,6 +16,8 @@ class SamplingClock {
 
   // Charges what the sampler has used.
   void Spend(int64_t now_ns, int64_t cpu_ns, int64_t stack_ns);
+  // From now on stacks are rationed too, since no virtual thread can mount while one is taken.
+  void NoteVirtualThreads() { has_virtual_threads_ = true; }
   void ScheduleNext(int64_t now_ns, int64_t mean_gap_ns);
 
   int64_t due_ns() const { return due_ns_; }
@@ -24,6 +26,7 @@ class SamplingClock {
 
  private:
   const bool stacks_stop_the_world_;
+  bool has_virtual_threads_ = false;
   std::minstd_rand random_;
   // When all that has been used will be within the budgets.
   int64_t cpu_paid_off_ns_ = 0;

@@ -15,6 +15,8 @@ constexpr int64_t kIntervalPerCpuTime = 2000;
 // On JDK 8 and 11 each is a safepoint, and those stay under 0.1% of the time.
 constexpr int kStacksPerList = 4;
 constexpr int64_t kTimePerStackTime = 1000;
+// A stack may also have waited for someone else's long pause.
+constexpr int64_t kLongestStackGapNs = 300 * kSecondNs;
 
 }  // namespace
 
@@ -113,7 +115,9 @@ void ThreadListProbe::AddStacksOfStillThreads(JNIEnv* jni, std::vector<Listed>& 
     resting_[listed->party.thread].has_stack = listed->party.stack != 0;
     if (++taken == kStacksPerList) break;
   }
-  if (stacks_stop_the_world_) stacks_due_ns_ = start_ns + (NowNs() - start_ns) * kTimePerStackTime;
+  if (stacks_stop_the_world_)
+    stacks_due_ns_ =
+        start_ns + std::min(kLongestStackGapNs, (NowNs() - start_ns) * kTimePerStackTime);
 }
 
 }  // namespace jvmtap::agent

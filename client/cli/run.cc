@@ -6,10 +6,10 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -83,12 +83,25 @@ std::string EnsureDaemon(const std::string& dir) {
   return "jvmtapd did not start: see " + log;
 }
 
+std::string OptionsInEnvironment() {
+  std::string all;
+  for (const char* variable : {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"})
+    absl::StrAppend(&all, " ", absl::NullSafeStringView(std::getenv(variable)));
+  return all;
+}
+
 bool TrackingIsSetInEnvironment() {
-  return std::ranges::any_of(
-      std::array{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"}, [](const char* variable) {
-        const char* options = std::getenv(variable);
-        return options != nullptr && std::strstr(options, "-XX:NativeMemoryTracking=") != nullptr;
-      });
+  return absl::StrContains(OptionsInEnvironment(), "-XX:NativeMemoryTracking=");
+}
+
+// One of those with which HotSpot may write a CDS archive, or null.
+const char* ArchivingOption(const std::vector<std::string>& words) {
+  const std::string all = absl::StrJoin(words, " ") + OptionsInEnvironment();
+  for (const char* option : {"-Xshare:dump", "-XX:ArchiveClassesAtExit",
+                             "-XX:+AutoCreateSharedArchive", "-XX:+RecordDynamicDumpInfo"}) {
+    if (absl::StrContains(all, option)) return option;
+  }
+  return nullptr;
 }
 
 void Prepend(const char* variable, const std::string& option) {
@@ -116,8 +129,13 @@ absl::Status RunProgram(const Invocation& invocation) {
   }
   const std::string agent = absl::StrCat("-agentpath:", *library, "=", absl::StrJoin(options, ","));
 
-  // Ours come first, so that the user's own choice of tracking wins.
-  if (fs::path(words.front()).filename() == "java") {
+  if (const char* option = ArchivingOption(words)) {
+    std::fprintf(stderr,
+                 "jvmtap: with %s the JVM may refuse to start with an agent, so it runs without: "
+                 "use jvmtap attach\n",
+                 option);
+  } else if (fs::path(words.front()).filename() == "java") {
+    // Ours come first, so that the user's own choice of tracking wins.
     words.insert(words.begin() + 1, agent);
     if (!TrackingIsSetInEnvironment()) words.insert(words.begin() + 1, kTracking);
   } else {

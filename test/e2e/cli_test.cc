@@ -43,6 +43,17 @@ TEST_F(Cli, RunReachesAJvmBehindAScript) {
   AwaitPrinted(rig, {"memory", "Idle"}, "Java Heap");
 }
 
+TEST_F(Cli, RunLetsAJvmWriteItsArchive) {
+  if (Jdks(17).empty()) GTEST_SKIP() << "needs JDK 17";
+  const std::string archive = rig.dir() + "/idle.jsa";
+  Process jvm({Installed("bin/jvmtap"), "--dir", rig.dir(), "run", "--", Jdks().back().Tool("java"),
+               "-XX:ArchiveClassesAtExit=" + archive, "-cp", WorkloadClassPath(), "Idle"},
+              {kNoDiscovery});
+  EXPECT_EQ(jvm.Finish(), 0) << jvm.out();
+  EXPECT_THAT(jvm.err(), HasSubstr("so it runs without"));
+  EXPECT_FALSE(ReadFile(archive).empty());
+}
+
 TEST_F(Cli, LocksAgreeInEveryFormat) {
   const auto jvm = rig.Java(jdk, {"Idle"});
   jvm->Await("ready");

@@ -18,6 +18,9 @@
 {{/* Changes .container so that its JVM loads .agent and tracks native memory. */}}
 {{- define "jvmtap.jvm" -}}
 {{- $container := .container }}
+{{- with regexFind "-Xshare:dump|-XX:ArchiveClassesAtExit|-XX:[+](AutoCreateSharedArchive|RecordDynamicDumpInfo)" (toJson $container) }}
+  {{- fail (printf "container %s has %s, with which a JVM may refuse to start with an agent: write the CDS archive when the image is built" $container.name .) }}
+{{- end }}
 {{- $env := list }}
 {{- range $name, $path := dict "NAMESPACE" "metadata.namespace" "NODE" "spec.nodeName" "POD" "metadata.name" }}
   {{- $env = append $env (dict "name" (print "JVMTAP_" $name) "valueFrom" (dict "fieldRef" (dict "fieldPath" $path))) }}

@@ -126,6 +126,8 @@ TEST_F(Chart, RefusesWhatWouldDoHarm) {
   EXPECT_THAT(error("", YAML::Dump(Render("", example)["Deployment"])), HasSubstr("already"));
   EXPECT_THAT(error("", PodWith("image: a", "nodeSelector: {kubernetes.io/arch: arm64},")),
               HasSubstr("for amd64 alone"));
+  EXPECT_THAT(error("", PodWith("args: ['-XX:+AutoCreateSharedArchive']")),
+              HasSubstr("write the CDS archive when"));
   EXPECT_THAT(error("agent.java=8", example), HasSubstr("only on its command line"));
   EXPECT_THAT(error("agent.containers={till}", example), HasSubstr("none of agent.containers"));
   EXPECT_THAT(error("agent.options={waits=1 -Xmx1m}", example), HasSubstr("options"));
