@@ -12,7 +12,7 @@ using std::string_view_literals::operator""sv;
 
 // final class jvmtap.Rebind { static native void run(boolean inner); }
 constexpr std::string_view kClassFile =
-    "\xca\xfe\xba\xbe\0\0\0\x34"  // Java 8.
+    "\xca\xfe\xba\xbe\0\0\0\x31"  // Java 5, which keeps it out of an AOT cache.
     "\0\7"                        // Six constants follow.
     "\1\0\15jvmtap/Rebind\7\0\1"
     "\1\0\20java/lang/Object\7\0\3"

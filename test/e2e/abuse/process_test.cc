@@ -29,11 +29,11 @@ TEST_P(Host, MayHaveNativeThreadsThatEndWithoutDetaching) {
   EXPECT_EQ(jvm->Finish(), 0);
 }
 
-TEST_P(Host, KeepsItsAotCache) {
+TEST_P(Host, MakesAndUsesAnAotCache) {
   if (jdk.major < 25) GTEST_SKIP() << "needs JDK 25";
   const std::string cache = rig.dir() + "/idle.aot";
-  Process training(
-      {jdk.Tool("java"), "-XX:AOTCacheOutput=" + cache, "-cp", WorkloadClassPath(), "Idle"});
+  Process training({jdk.Tool("java"), rig.Agent(), "-XX:AOTCacheOutput=" + cache, "-cp",
+                    WorkloadClassPath(), "Idle"});
   ASSERT_EQ(training.Finish(), 0) << training.out();
   for (const char* options : {"", "internals=off"}) {
     const Rig own;
