@@ -40,21 +40,24 @@ int64_t LeadingNumber(std::string_view text) {
   return number;
 }
 
+// Bytes, or cores: a CPU quota counts per period. Not positive if there is no limit.
+double LimitIn(const std::string& directory, const std::string& file) {
+  const std::string text = ReadSmallFile(directory + file);
+  int64_t period = 1;
+  if (file == "cpu.max") period = LeadingNumber(text.substr(text.find(' ') + 1));
+  if (file == "cpu.cfs_quota_us")
+    period = LeadingNumber(ReadSmallFile(directory + "cpu.cfs_period_us"));
+  return period > 0 ? static_cast<double>(LeadingNumber(text)) / static_cast<double>(period) : 0;
+}
+
 // Of a cgroup and its ancestors, the one with the smallest limit in `file`, as when a systemd slice
-// has it. A CPU quota counts per period, which follows it. In cgroup v1 it is in a file of its own.
+// has it.
 std::string Tightest(const std::string& own, const char* file) {
   constexpr int64_t kUnlimited = int64_t{1} << 61;
   std::pair<double, std::string> tightest(kUnlimited, own);
   for (std::string at = own; at.starts_with(kCgroupRoot);
        at.resize(at.rfind('/', at.size() - 2) + 1)) {
-    const std::string text = ReadSmallFile(at + file);
-    const size_t space = text.find(' ');
-    const int64_t period = LeadingNumber(space != std::string::npos ? text.substr(space + 1)
-                                         : std::string_view(file).starts_with("cpu")
-                                             ? ReadSmallFile(at + "cpu.cfs_period_us")
-                                             : "1");
-    const double limit = static_cast<double>(LeadingNumber(text)) /
-                         static_cast<double>(std::max<int64_t>(period, 1));
+    const double limit = LimitIn(at, file);
     if (limit > 0 && limit < tightest.first) tightest = {limit, at};
   }
   return tightest.second;
