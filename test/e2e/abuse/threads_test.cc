@@ -46,13 +46,16 @@ TEST_F(OddThreads, HaveTheirStacksTakenBeforeTheyBlockAndNotWithTheLock) {
   for (const v1::QueryLocksResponse reply = Blocked(2); const v1::LockRow& row : reply.rows())
     with_stack += HasFrame(row.waiter().stack(), "Oddities.queue𝒳") ? row.in_progress() : 0;
   EXPECT_EQ(with_stack, 2);
-  const int64_t stacks = StatisticOf(rig.Settled(), "stacks_total");
-  const int64_t observed = rig.Settled().events().observed();
+  // A join may be a new wait, for either thread; the one that ends has no stack by then.
+  const auto stacks_beyond_one_per_wait = [&] {
+    const v1::GetStatusResponse status = rig.Settled();
+    return StatisticOf(status, "stacks_total") + StatisticOf(status, "stacks_unknown") -
+           StatisticOf(status, "events_observed");
+  };
+  EXPECT_EQ(stacks_beyond_one_per_wait(), 0);
   Tell(*jvm, "");
   EXPECT_EQ(CountUnder(Blocked(0), "Oddities.queue𝒳"), 2);
-  // Joining a thread may be a new wait.
-  const v1::GetStatusResponse after = rig.Settled();
-  EXPECT_EQ(StatisticOf(after, "stacks_total") - stacks, after.events().observed() - observed);
+  EXPECT_EQ(stacks_beyond_one_per_wait(), 0);
 }
 
 TEST_F(OddThreads, InThousandsAreScrapedWithoutTheJvmEvenWhenItIsFrozen) {
