@@ -86,6 +86,29 @@ TEST_F(Cli, LocksAgreeInEveryFormat) {
               HasSubstr("Idle.park"));
 }
 
+TEST_F(Cli, TopOnATerminalOpensTheMarkedJvmAndRestoresTheScreen) {
+  const auto running = rig.Java(jdk, {"Idle"}, "name=running");
+  const auto ended = rig.Java(jdk, {"Idle"}, "name=ended");
+  rig.Settled("running");
+  rig.Settled("ended");
+  ended->Finish();
+  rig.Settled("ended");
+  Process top({"script", "-qefc", "exec \"$CLI\" top", "/dev/null"},
+              {"SHELL=/bin/sh", "CLI=" + Installed("bin/jvmtap"), "JVMTAP_DIR=" + rig.dir()});
+  const auto press = [&](const std::string& keys, const std::string& text) {
+    const size_t drawn = top.out().size();
+    top.Say(keys);
+    Eventually(text, [&] { return top.out().find(text, drawn) != std::string::npos; });
+  };
+  const std::string mark = "\x1b[7m";
+  press("", mark + "running ");
+  press("\x1b[B", mark + "ended ");
+  press("l", "ended (pid " + std::to_string(ended->pid()) + "): ");
+  press("\x1b", mark + "ended ");
+  press("q", "\x1b[?25h\x1b[?1049l");
+  EXPECT_EQ(top.Finish(), 0);
+}
+
 TEST_F(Cli, ExitStatusTellsFailureFromWrongUsage) {
   for (const Words& usage : std::vector<Words>{{},
                                                {"frobnicate"},

@@ -31,6 +31,10 @@ public final class Idle {
             KEPT.add(new byte[16 << 10]);
           }
           break;
+        case "empty":
+          KEPT.clear();
+          System.gc();
+          break;
         case "halt":
           Runtime.getRuntime().halt(7);
           break;

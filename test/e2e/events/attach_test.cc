@@ -296,6 +296,24 @@ TEST_F(AttachTargets, ThatASignalCouldHarmAreRefusedAndSurvive) {
   }
 }
 
+TEST_F(AttachTargets, WithAFullHeapAreRefusedUntilThereIsRoom) {
+  const auto jvm = Ready(PlainJava(jdk, {"-XX:+UseSerialGC", "-Xmx64m", "Idle"}));
+  Tell(*jvm, "fill");
+  ExpectRefusal(AttachTo(rig, jvm->pid()), 1, "heap is nearly full");
+  Tell(*jvm, "empty");
+  ExpectAttached(AttachTo(rig, jvm->pid()));
+  rig.Settled();
+  Tell(*jvm, "park 5");
+  EXPECT_EQ(CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park"), 5);
+}
+
+TEST_F(AttachTargets, WithAReadOnlyTmpAreRefusedAndSurvive) {
+  const auto container =
+      Ready(Contained("mount -t tmpfs -o ro none /tmp", PlainJava(jdk, {"Happenings"})));
+  ExpectRefusal(AttachTo(rig, ChildOf(*container)), 1, "Read-only file system");
+  ExpectUnharmed(*container);
+}
+
 TEST_P(Attach, SucceedsOnlyIfTheAgentRuns) {
   if (!LongRun() && jdk.major != 8 && jdk.major != 21) GTEST_SKIP() << "in a long run";
   const auto container =
