@@ -34,8 +34,6 @@
 namespace jvmtap::agent {
 namespace {
 
-constexpr int64_t kExitPatienceNs = 150 * kMillisecondNs;
-
 std::string RandomId() {
   std::string id(16, '\0');
   const Descriptor random(open("/dev/urandom", O_RDONLY | O_CLOEXEC));
@@ -138,7 +136,7 @@ class Agent {
     poller_.Stop();
     sampler_.Stop();
     memory_.Stop();
-    sender_.Finish(NowNs() + kExitPatienceNs);
+    sender_.Finish();
   }
 
  private:
@@ -148,8 +146,7 @@ class Agent {
     if (desk == nullptr) return NowNs() + 100 * kMillisecondNs;
     // Apart from the rest, because switching can take long without the JVM being stopped.
     stalls_.During(jni, [] {});
-    const int64_t due_ns = desk->Poll(jni);
-    gc_log_.Poll(jni);
+    const int64_t due_ns = desk->Poll(jni, [&] { gc_log_.Poll(jni); });
     stalls_.During(jni, [&] {
       pools_.Poll(jni);
       memory_.Poll(jni);

@@ -95,10 +95,10 @@ EventDesk::EventDesk(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes, const I
       switchboard_(jvmti, probes, options.other_waits_ms * kMillisecondNs, is_attach),
       controller_(switchboard_, Available(unavailable_), options.events) {
   RouteThreadStarts(controller_);
-  Poll(jni);
+  Poll(jni, [] {});
 }
 
-int64_t EventDesk::Poll(JNIEnv* jni) {
+int64_t EventDesk::Poll(JNIEnv* jni, const std::function<void()>& follow) {
   switchboard_.Enter(jni);
   std::vector<Command> commands = mailbox_.TakeCommands(fields::Command::COMMAND_CHANGE_EVENTS);
   if (const uint64_t connection = mailbox_.connection(); connection != connection_) {
@@ -112,6 +112,7 @@ int64_t EventDesk::Poll(JNIEnv* jni) {
   for (const Command& command : commands) Obey(command.argument, outcomes);
   const int64_t due_ns = controller_.Update(NowNs());
   switchboard_.Settle();
+  follow();
   ReportShortfalls();
   if (connection_ == 0) return due_ns;
 

@@ -4,6 +4,7 @@
 #include <jvmti.h>
 
 #include <array>
+#include <functional>
 #include <string>
 
 #include "agent/control/controller.h"
@@ -19,8 +20,9 @@ class EventDesk {
   EventDesk(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes, const Internals& internals,
             const Options& options, bool is_attach, Mailbox& mailbox);
 
-  // For the poller. Returns when it is next due.
-  int64_t Poll(JNIEnv* jni);
+  // For the poller. Returns when it is next due. `follow` brings the probes that only read the
+  // switches into line, before any order is reported as done.
+  int64_t Poll(JNIEnv* jni, const std::function<void()>& follow);
   // For any thread, as the JVM exits.
   void Stop() { controller_.Stop(); }
 

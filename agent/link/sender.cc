@@ -15,6 +15,8 @@ namespace {
 
 constexpr int64_t kTickNs = 150 * kMillisecondNs;
 constexpr int64_t kRetryNs = 250 * kMillisecondNs;
+constexpr int kExitSlices = 10;
+constexpr int64_t kExitSliceNs = 15 * kMillisecondNs;
 // Small enough for the socket to take at once.
 constexpr size_t kFrameBytes = 128 << 10;
 
@@ -50,10 +52,12 @@ void Sender::Start() {
   pthread_detach(thread);
 }
 
-void Sender::Finish(int64_t deadline_ns) {
+void Sender::Finish() {
   finishing_ = true;
   trace_.sender_bell.Ring();
-  while (!finished_.Wait(deadline_ns) && NowNs() < deadline_ns) {
+  // In slices, so that time in which the process gets no CPU, as under a container's quota, does
+  // not use them all up and make an orderly exit look like a kill.
+  for (int slice = 0; slice < kExitSlices && !finished_.Wait(NowNs() + kExitSliceNs); ++slice) {
   }
 }
 

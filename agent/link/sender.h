@@ -28,8 +28,8 @@ class Sender {
   // Throws std::system_error if the thread cannot be made.
   void Start();
 
-  // Ships what is left and ends the thread. Returns by `deadline_ns` whatever the daemon does.
-  void Finish(int64_t deadline_ns);
+  // Ships what is left and ends the thread. It waits 150 ms at most, whatever the daemon does.
+  void Finish();
 
  private:
   enum class Round : uint8_t { kEventsOnly, kTick, kLast };
