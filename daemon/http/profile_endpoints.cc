@@ -49,8 +49,8 @@ HttpReply LockProfileReply(const Calls& calls, v1::LockKey stack, const std::str
   };
   if (seconds == 0) return answer(request);
 
-  // A range is widened to whole seconds of the JVM's life. One that is a second short thus covers
-  // as many as were asked for, and the profiles of a poller follow each other without overlap.
+  // A range is widened to whole seconds of the JVM's life. One from the middle of a second that is
+  // a second short thus covers as many as were asked for, and a poller's profiles do not overlap.
   v1::GetStatusRequest about;
   about.set_jvm(jvm);
   const auto status = calls.Call<v1::GetStatusResponse>(about);
@@ -58,7 +58,8 @@ HttpReply LockProfileReply(const Calls& calls, v1::LockKey stack, const std::str
   using google::protobuf::util::TimeUtil;
   request.set_jvm(status->jvm().id());
   const auto since =
-      status->jvm().start_time() + status->jvm().uptime() - TimeUtil::SecondsToDuration(1);
+      status->jvm().start_time() +
+      TimeUtil::MillisecondsToDuration(status->jvm().uptime().seconds() * 1000 - 500);
   *request.mutable_range()->mutable_since() = since;
   *request.mutable_range()->mutable_until() =
       since + TimeUtil::MillisecondsToDuration(seconds * 1000 - 999);
