@@ -48,47 +48,51 @@ public final class Deadlocks {
   private static void reentry() {
     Guard outer = Guard.of("monitor");
     Object inner = new Object();
-    Driver.Task await = () -> {synchronized (inner){inner.wait();
+    Driver.await(
+        Driver.start("diner-0", () -> outer.hold(() -> waitOn(inner))), Thread.State.WAITING);
+    Driver.start("diner-1", () -> notifyAndReach(inner, outer));
   }
-};
-Driver.await(Driver.start("diner-0", () -> outer.hold(await)), Thread.State.WAITING);
-    Driver.start(
-        "diner-1",
-        () -> {
-          synchronized (inner) {
-            inner.notify();
-            outer.hold(() -> {});
-    }
-    });
-    }
 
-    /** Each thread in turn holds one lock and waits for the other's, but never both at once. */
-    private static void busy() {
-      Guard[] guards = {Guard.of("monitor"), Guard.of("lock"), Guard.of("monitor")};
-      for (int i = 0; i < 9; i++) {
-        int first = i;
-        Driver.start("busy-" + i, () -> {
-          for (int turn = first;; turn++) {
-            int outer = turn % guards.length;
-            Guard inner = guards[Math.min(outer + 1, guards.length - 1)];
-            guards[outer].hold(() -> inner.hold(() -> Thread.sleep(first % 2)));
-          }
-        });
-      }
+  private static void waitOn(Object monitor) throws InterruptedException {
+    synchronized (monitor) {
+      monitor.wait();
     }
+  }
 
-    /** A true cycle, which time-outs will break. */
-    private static void timed() {
-      ReentrantLock[] locks = {new ReentrantLock(), new ReentrantLock()};
-      CountDownLatch allHold = new CountDownLatch(2);
-      for (int i = 0; i < 2; i++) {
-        int own = i;
-        Driver.start("patient-" + i, () -> {
-          locks[own].lock();
-          allHold.countDown();
-          allHold.await();
-          locks[1 - own].tryLock(1, TimeUnit.HOURS);
-        });
-      }
+  private static void notifyAndReach(Object monitor, Guard next) throws Exception {
+    synchronized (monitor) {
+      monitor.notify();
+      next.hold(() -> {});
     }
+  }
+
+  /** Each thread in turn holds one lock and waits for the other's, but never both at once. */
+  private static void busy() {
+    Guard[] guards = {Guard.of("monitor"), Guard.of("lock"), Guard.of("monitor")};
+    for (int i = 0; i < 9; i++) {
+      int first = i;
+      Driver.start("busy-" + i, () -> {
+        for (int turn = first;; turn++) {
+          int outer = turn % guards.length;
+          Guard inner = guards[Math.min(outer + 1, guards.length - 1)];
+          guards[outer].hold(() -> inner.hold(() -> Thread.sleep(first % 2)));
+        }
+      });
     }
+  }
+
+  /** A true cycle, which time-outs will break. */
+  private static void timed() {
+    ReentrantLock[] locks = {new ReentrantLock(), new ReentrantLock()};
+    CountDownLatch allHold = new CountDownLatch(2);
+    for (int i = 0; i < 2; i++) {
+      int own = i;
+      Driver.start("patient-" + i, () -> {
+        locks[own].lock();
+        allHold.countDown();
+        allHold.await();
+        locks[1 - own].tryLock(1, TimeUnit.HOURS);
+      });
+    }
+  }
+}

@@ -156,39 +156,42 @@ public final class Happenings {
     Thread waiter = Thread.currentThread();
     Gate gate = new Gate();
     CountDownLatch held = new CountDownLatch(1);
-    Thread holder = Driver.start("holder", () -> {
-      synchronized (gate) {
-        held.countDown();
-        while (waiter.getState() != Thread.State.BLOCKED) {
-      Thread.sleep(1);
-        }
-        Thread.sleep(15);
-  }
-});
-held.await();
-synchronized (gate) {
-  sink = gate;
-}
-holder.join();
-}
-
-// One acquisition that takes three parks.
-private static void lock() throws InterruptedException {
-  Thread waiter = Thread.currentThread();
-  ReentrantLock lock = new ReentrantLock();
-  Thread holder = Driver.start("holder", () -> {
-    lock.lock();
-    for (int i = 0; i < 3; i++) {
-      LockSupport.unpark(waiter);
-      Thread.sleep(10);
-      Driver.await(waiter, Thread.State.WAITING);
+    Thread holder = Driver.start("holder", () -> holdAgainst(waiter, gate, held));
+    held.await();
+    synchronized (gate) {
+      sink = gate;
     }
-    lock.unlock();
-  });
-  while (!lock.isLocked()) {
-    Thread.yield();
+    holder.join();
   }
-  lock.lock();
-  holder.join();
-}
+
+  private static void holdAgainst(Thread waiter, Gate gate, CountDownLatch held)
+      throws InterruptedException {
+    synchronized (gate) {
+      held.countDown();
+      while (waiter.getState() != Thread.State.BLOCKED) {
+        Thread.sleep(1);
+      }
+      Thread.sleep(15);
+    }
+  }
+
+  // One acquisition that takes three parks.
+  private static void lock() throws InterruptedException {
+    Thread waiter = Thread.currentThread();
+    ReentrantLock lock = new ReentrantLock();
+    Thread holder = Driver.start("holder", () -> {
+      lock.lock();
+      for (int i = 0; i < 3; i++) {
+        LockSupport.unpark(waiter);
+        Thread.sleep(10);
+        Driver.await(waiter, Thread.State.WAITING);
+      }
+      lock.unlock();
+    });
+    while (!lock.isLocked()) {
+      Thread.yield();
+    }
+    lock.lock();
+    holder.join();
+  }
 }

@@ -7,39 +7,43 @@ public final class Reentry {
 
   public static void main(String[] args) {
     Bell bell = new Bell();
-    Driver.start(
-        "notified",
-        () -> {
-          synchronized (bell) {
-            while (true) {
-              bell.wait();
+    Driver.start("notified", () -> listen(bell));
+    ReentrantLock lock = new ReentrantLock();
+    Condition condition = lock.newCondition();
+    Driver.start("signalled", () -> {
+      lock.lock();
+      while (true) {
+        condition.await();
+      }
+    });
+    Driver.start("ringer", () -> {
+      while (true) {
+        ring(bell);
+        lock.lock();
+        condition.signal();
+        linger();
+        lock.unlock();
+      }
+    });
+    Driver.pause("running");
   }
-}
-});
-ReentrantLock lock = new ReentrantLock();
-Condition condition = lock.newCondition();
-Driver.start("signalled", () -> {
-  lock.lock();
-  while (true) {
-    condition.await();
+
+  private static void listen(Bell bell) throws InterruptedException {
+    synchronized (bell) {
+      while (true) {
+        bell.wait();
+      }
+    }
   }
-});
-Driver.start("ringer", () -> {
-  while (true) {
+
+  private static void ring(Bell bell) throws InterruptedException {
     synchronized (bell) {
       bell.notify();
       linger();
     }
-    lock.lock();
-    condition.signal();
-    linger();
-    lock.unlock();
   }
-});
-Driver.pause("running");
-}
 
-private static void linger() throws InterruptedException {
-  Thread.sleep(30);
-}
+  private static void linger() throws InterruptedException {
+    Thread.sleep(30);
+  }
 }

@@ -79,15 +79,18 @@ public final class Troubled {
     for (int i = 0; i < forks.length; i++) {
       Object own = forks[i];
       Object next = forks[(i + 1) % forks.length];
-      Driver.start(i == 0 ? MARKUP : "diner-" + i, () -> {
-        synchronized (own) {
-          allHold.countDown();
-          allHold.await();
-          synchronized (next) {
-        throw new IllegalStateException("there was no deadlock");
-          }
+      Driver.start(i == 0 ? MARKUP : "diner-" + i, () -> dine(own, next, allHold));
     }
-  });
-}
-}
+  }
+
+  private static void dine(Object own, Object next, CountDownLatch allHold)
+      throws InterruptedException {
+    synchronized (own) {
+      allHold.countDown();
+      allHold.await();
+      synchronized (next) {
+        throw new IllegalStateException("there was no deadlock");
+      }
+    }
+  }
 }

@@ -86,85 +86,89 @@ public final class ThreadFaults {
   /** Owners and waiters that end at once, and are renamed or interrupted. */
   static void churn(int count, Random random) throws Exception {
     Object monitor = new Object();
-    Runnable brief = () -> {synchronized (monitor){Bustle.park();
-    LockSupport.parkNanos(monitor, 200_000);
-    await(monitor);
-  }
-};
-brief.run();
-Thread[] threads = new Thread[8];
-for (int i = 0; i < count + threads.length; i++) {
-  int place = i % threads.length;
-  if (threads[place] != null) {
-    disturb(threads[place], random);
-    threads[place].join();
-  }
-  if (i < count) {
-    threads[place] = new Thread(brief, (i % 2 == 0 ? "watched-" : "brief-") + random.nextInt());
-    threads[place].start();
-  }
-}
-}
-
-private static void disturb(Thread thread, Random random) {
-  if (random.nextBoolean()) {
-    thread.interrupt();
-  } else {
-    thread.setName("watched\0\ud83d" + (char) random.nextInt());
-  }
-}
-
-/** A thread that is stopped must end, wherever it is. From JDK 21 this does nothing. */
-static void stop(int count, Random random) throws Exception {
-  Object monitor = new Object();
-  for (int i = 0; !HAS_VIRTUAL_THREADS && i < count; i++) {
-    Semaphore turns = new Semaphore(0);
-    boolean waits = i % 2 == 0;
-    Thread doomed = new Thread(() -> {
-      while (true) {
-        new CodeFaults.Patient().note();
-        sink = new byte[64 << 10];
-        Driver.parkBriefly(monitor);
-        if (waits) {
-          await(monitor);
-        }
-        turns.release();
+    Runnable brief = () -> waitHolding(monitor);
+    brief.run();
+    Thread[] threads = new Thread[8];
+    for (int i = 0; i < count + threads.length; i++) {
+      int place = i % threads.length;
+      if (threads[place] != null) {
+        disturb(threads[place], random);
+        threads[place].join();
       }
-    }, "watched-doomed");
-    doomed.start();
-    turns.acquire();
+      if (i < count) {
+        threads[place] = new Thread(brief, (i % 2 == 0 ? "watched-" : "brief-") + random.nextInt());
+        threads[place].start();
+      }
+    }
+  }
+
+  private static void waitHolding(Object monitor) {
     synchronized (monitor) {
-      LockSupport.parkNanos(random.nextInt(2_000_000));
-      Thread.class.getMethod("stop").invoke(doomed);
-      Thread.sleep(1);
-    }
-    doomed.join();
-  }
-}
-
-private static void await(Object monitor) {
-  synchronized (monitor) {
-    try {
-      monitor.wait(1);
-    } catch (InterruptedException e) {
-      sink = e;
+      Bustle.park();
+      LockSupport.parkNanos(monitor, 200_000);
+      await(monitor);
     }
   }
-}
 
-/** Up to 5,000 at a time, more than the agent has places for. Before JDK 21 it does nothing. */
-static void virtual(int count) throws Exception {
-  Semaphore room = new Semaphore(5000);
-  Guard[] guards = {Guard.of("monitor"), Guard.of("lock")};
-  for (int i = 0; HAS_VIRTUAL_THREADS && i < count; i++) {
-    Guard guard = guards[i % 64 == 0 ? 0 : 1];
-    Driver.Task task = i % 500 == 1 ? () -> Thread.sleep(1) : NOTHING;
-    room.acquire();
-    Driver.startVirtual("virtual-" + i, () -> {
-      guard.hold(task);
-      room.release();
-    });
+  private static void disturb(Thread thread, Random random) {
+    if (random.nextBoolean()) {
+      thread.interrupt();
+    } else {
+      thread.setName("watched\0\ud83d" + (char) random.nextInt());
+    }
   }
-  room.acquire(5000);
-}
+
+  /** A thread that is stopped must end, wherever it is. From JDK 21 this does nothing. */
+  static void stop(int count, Random random) throws Exception {
+    Object monitor = new Object();
+    for (int i = 0; !HAS_VIRTUAL_THREADS && i < count; i++) {
+      Semaphore turns = new Semaphore(0);
+      boolean waits = i % 2 == 0;
+      Thread doomed = new Thread(() -> {
+        while (true) {
+          new CodeFaults.Patient().note();
+          sink = new byte[64 << 10];
+          Driver.parkBriefly(monitor);
+          if (waits) {
+            await(monitor);
+          }
+          turns.release();
+        }
+      }, "watched-doomed");
+      doomed.start();
+      turns.acquire();
+      synchronized (monitor) {
+        LockSupport.parkNanos(random.nextInt(2_000_000));
+        Thread.class.getMethod("stop").invoke(doomed);
+        Thread.sleep(1);
+      }
+      doomed.join();
+    }
+  }
+
+  private static void await(Object monitor) {
+    synchronized (monitor) {
+      try {
+        monitor.wait(1);
+      } catch (InterruptedException e) {
+        sink = e;
+      }
+    }
+  }
+
+  /** Up to 5,000 at a time, more than the agent has places for. Before JDK 21 it does nothing. */
+  static void virtual(int count) throws Exception {
+    Semaphore room = new Semaphore(5000);
+    Guard[] guards = {Guard.of("monitor"), Guard.of("lock")};
+    for (int i = 0; HAS_VIRTUAL_THREADS && i < count; i++) {
+      Guard guard = guards[i % 64 == 0 ? 0 : 1];
+      Driver.Task task = i % 500 == 1 ? () -> Thread.sleep(1) : NOTHING;
+      room.acquire();
+      Driver.startVirtual("virtual-" + i, () -> {
+        guard.hold(task);
+        room.release();
+      });
+    }
+    room.acquire(5000);
+  }
 }
