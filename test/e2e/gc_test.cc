@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "jvmtap/v1/counters.pb.h"
 #include "jvmtap/v1/gc.pb.h"
 #include "jvmtap/v1/safepoints.pb.h"
 #include "test/e2e/fixtures.h"
@@ -172,7 +173,14 @@ class GcLog : public Gc {
                              Sum(OwnLog(), R"(Total: (\d+) ns)");
     EXPECT_GE(stopped_ns, reply.total().total_ns());
     EXPECT_LE(stopped_ns, logged_ns + 1000);
-    EXPECT_NEAR(safepoints.totals().stopped_ns(), logged_ns, logged_ns * 0.1);
+    EXPECT_GT(safepoints.totals().stopped_ns(), logged_ns * 0.9);
+    // JDK 11 reads the clock for its counter only after it has written the line.
+    v1::GetCountersRequest counter;
+    counter.set_jvm(pid);
+    counter.add_globs("sun.rt.safepointTime");
+    EXPECT_LE(safepoints.totals().stopped_ns(),
+              jdk.major == 11 ? rig.Call<v1::GetCountersResponse>(counter).counters(0).ns()
+                              : logged_ns * 1.1);
 
     ASSERT_EQ(rig.Cli({"gc", pid, "--detail", "off"}).exit_status, 0);
     Tell(*jvm, "churn 30");

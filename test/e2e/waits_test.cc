@@ -15,14 +15,18 @@ class Waits : public EachJdk {
     EXPECT_GT(jvm->AwaitNumber("barged-parks"), barged_waits + 50);
     jvm->Await("ready");
 
-    const v1::QueryLocksResponse by_class = rig.Locks({v1::LOCK_KEY_LOCK_CLASS});
+    const v1::QueryLocksResponse by_stack =
+        rig.Locks({v1::LOCK_KEY_LOCK_CLASS, v1::LOCK_KEY_WAITER_STACK});
     std::map<std::string, int64_t> counts;
-    for (const v1::LockRow& row : by_class.rows()) {
-      // The JVM contends for some monitors of its own.
-      if (row.lock().kind() == v1::LOCK_KIND_CONCURRENT ||
-          row.lock().class_name().starts_with("Planted")) {
-        counts[row.lock().class_name()] = row.count();
-      }
+    for (const v1::LockRow& row : by_stack.rows()) {
+      // The JVM contends for some monitors of its own, and on JDK 21 for its reference queues'
+      // locks.
+      const bool is_the_jvms =
+          row.lock().kind() == v1::LOCK_KIND_CONCURRENT
+              ? std::ranges::count(row.waiter().stack().frames(), "java.lang.ref.ReferenceQueue",
+                                   &v1::Frame::class_name) != 0
+              : !row.lock().class_name().starts_with("Planted");
+      if (!is_the_jvms) counts[row.lock().class_name()] += row.count();
     }
     const std::string locks = "java.util.concurrent.locks.";
     EXPECT_EQ(counts, (std::map<std::string, int64_t>{
@@ -32,7 +36,6 @@ class Waits : public EachJdk {
                           {locks + "ReentrantReadWriteLock$NonfairSync", 200},
                           {locks + "StampedLock", 200},
                           {"java.util.concurrent.Semaphore$NonfairSync", 200}}));
-    const v1::QueryLocksResponse by_stack = rig.Locks({v1::LOCK_KEY_WAITER_STACK});
     EXPECT_EQ(CountUnder(by_stack, "PlantedWaits.enter"), 200);
     EXPECT_EQ(CountUnder(by_stack, "PlantedWaits.bargedLock"), barged_waits);
     EXPECT_EQ(by_stack.events().observed(), by_stack.events().aggregated());

@@ -19,11 +19,22 @@ public final class Holders {
   private static final AtomicReferenceArray<Guard> WAITING_FOR =
       new AtomicReferenceArray<>(THREADS);
   private static volatile Guard current;
-  private static volatile boolean running = true;
+  private static volatile boolean running;
 
   public static void main(String[] args) throws Exception {
     current = Guard.of(args[0]);
     Driver.pause("ready");
+    while (true) {
+      contend(args);
+      for (int i = 0; i < NAMES.length; i++) {
+        Driver.report(NAMES[i], CAUSED.get(i));
+      }
+      Driver.pause("done");
+    }
+  }
+
+  private static void contend(String[] args) throws Exception {
+    running = true;
     Thread[] threads = new Thread[THREADS + 1];
     for (int i = 0; i <= THREADS; i++) {
       int index = i;
@@ -36,10 +47,6 @@ public final class Holders {
     for (Thread thread : threads) {
       thread.join();
     }
-    for (int i = 0; i < NAMES.length; i++) {
-      Driver.report(NAMES[i], CAUSED.get(i));
-    }
-    Driver.pause("done");
   }
 
   private static void work(int index) throws Exception {

@@ -51,7 +51,9 @@ public final class PlantedWaits {
     AtomicInteger turn = new AtomicInteger();
     Thread waiter = Driver.start("monitor-waiter", () -> {
       for (int i = 0; i < count; i++) {
-        awaitTurn(turn, 2 * i + 1);
+        awaitTurn(turn, 3 * i + 1);
+        // Until here it may be blocked on a class that the main thread is loading.
+        turn.incrementAndGet();
         enter(ledger);
         turn.incrementAndGet();
       }
@@ -59,9 +61,10 @@ public final class PlantedWaits {
     for (int i = 0; i < count; i++) {
       synchronized (ledger) {
         turn.incrementAndGet();
+        awaitTurn(turn, 3 * i + 2);
         await(() -> waiter.getState() == Thread.State.BLOCKED);
       }
-      awaitTurn(turn, 2 * i + 2);
+      awaitTurn(turn, 3 * i + 3);
     }
   }
 

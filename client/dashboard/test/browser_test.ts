@@ -47,6 +47,8 @@ const viewOf = (key: string) => new URLSearchParams(new URL(page.url()).hash.sli
 async function open(jvm?: string, tab?: string): Promise<void> {
   await page.goto(`${addressOf(dashboard).origin}/#refresh=1s`);
   await panel("JVMs").waitFor();
+  // It comes with the second survey, and moves the table down.
+  await panel("Unreachable daemons").waitFor();
   if (jvm) await link(jvm).click();
   if (tab) await link(tab).click();
 }
@@ -147,14 +149,15 @@ void describe("the dashboard", () => {
 
   void it("compares baselines, and opens allocation sites", async () => {
     await open("cache", "Memory");
-    await button("Sample for 1 min").click();
+    // By keyboard, because each refresh may move the panels under a pointer.
+    await button("Sample for 1 min").press("Enter");
     for (const [label, end] of [
       ["first", "before"],
       ["second", "after"],
     ] as const) {
       await page.getByLabel("Label of the new baseline").fill(label);
-      await page.getByLabel("with the JVM’s sites").check();
-      await button("Take baseline").click();
+      await page.getByLabel("with the JVM’s sites").press("Space");
+      await button("Take baseline").press("Enter");
       await eventually("the baseline", () => viewOf(end) === label);
       await settled();
       await shows(
@@ -166,7 +169,7 @@ void describe("the dashboard", () => {
     await panel("Allocation sites")
       .locator("summary", { hasText: "Troubled.litter" })
       .first()
-      .click();
+      .press("Enter");
     await shows(panel("Allocation sites").locator("details[open] li"), "Thread.run");
   });
 
@@ -245,6 +248,8 @@ void describe("the dashboard", () => {
 
   void it("shares one cursor, and a drag sets the range of every view", async () => {
     await open("cache");
+    // Until the JVM's start is known, the range would reach back before it.
+    await panel("CPU").waitFor();
     await page.getByLabel("Range of time").selectOption("fixed");
     await button("Zoom out").waitFor();
     const [from, to] = [Date.parse(viewOf("from") ?? ""), Date.parse(viewOf("to") ?? "")];

@@ -27,7 +27,13 @@ std::set<std::string> Complaints(const std::string& output) {
   std::set<std::string> complaints;
   const Words lines = absl::StrSplit(output + "\n", '\n');
   for (size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (absl::StrContains(lines[i], "OutOfMemoryError")) continue;
+    // The flight recorder does not name what its hook threw, and a dying thread's handler may find
+    // no room to finish its line.
+    if (absl::StrContains(lines[i], "OutOfMemoryError") ||
+        absl::StrContains(lines[i], "during execution of") ||
+        (lines[i].starts_with("Exception in thread") &&
+         absl::StrContains(lines[i + 1], "OutOfMemoryError thrown from")))
+      continue;
     for (const char* mark : {"WARNING", "Warning", "FATAL", "jvmtap:", "Exception"}) {
       if (absl::StrContains(lines[i], mark)) complaints.insert(lines[i] + lines[i + 1]);
     }

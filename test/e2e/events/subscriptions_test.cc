@@ -89,8 +89,11 @@ TEST_P(Subscriptions, CoverTheLifeOfThreadsClassesAndCode) {
   };
   Eventually("the unloading",
              [&] { return jdk.major == 8 || count("class-unload", kPlanted) >= 6; });
-  Eventually("the compilation",
-             [&] { return count("compilation", "Happenings$Account.deposit") > 0; });
+  Eventually("the compilation", [&] {
+    // The JVM drops a queued compilation if its method is no longer called.
+    Tell(*jvm, "resident deposit 2000");
+    return count("compilation", "Happenings$Account.deposit") > 0;
+  });
   jvm->Finish();
   std::map<std::string, int> counts = Counts(tail.Finish());
   for (const std::string thread : {"loader", "greedy", "hot"})

@@ -170,7 +170,9 @@ TEST_F(ManyDaemons, ResidentMemoryAddsUp) {
   v1::FleetReport memory;
   Eventually("the buffer to show", [&] {
     memory = Report({"memory", "--all"});
-    return memory.members(0).figures().at("resident_bytes") > 200 << 20;
+    // A reading may be from while the buffer was being filled.
+    return memory.members(0).figures().at("resident_bytes") >
+           std::max<double>(200 << 20, 0.98 * ResidentBytesOf(pods[2].jvm->pid()));
   });
   EXPECT_EQ(memory.members(0).server(), pods[2].address);
   EXPECT_TRUE(memory.members(0).outliers().contains("resident_bytes"));

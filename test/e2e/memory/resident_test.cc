@@ -142,7 +142,7 @@ TEST_F(MemoryOfOneJdk, SteadyLeaksGrowAndTheDemoServiceDoesNot) {
     EXPECT_NEAR(seconds, 1024.0 / 5, 75);
   }
 
-  const v1::ResidentMemory resident = MemoryOf(rig, "Shop").resident();
+  const v1::ResidentMemory resident = FreshResident(rig, "Shop");
   std::printf("%s", rig.Cli({"memory", "Shop", "--show", "resident"}).out.c_str());
   EXPECT_LT(std::abs(RowOf(resident, v1::MEMORY_USE_REMAINDER).value()), resident.rss_bytes() / 20);
   EXPECT_THAT(rig.Cli({"memory", "diff", "Shop", "startup"}).out, HasSubstr("from 'startup'"));

@@ -301,14 +301,14 @@ std::string ExampleIn(const std::string& language) {
 TEST_F(Remote, PythonFollowsTheManual) {
   const auto jvm = StartScraped(rig, jdk, {}, "name=shop");
   Tell(*jvm, "contend 50");
-  rig.Settled();
+  const int64_t waited_ns = rig.Locks({}, OfClass("Scraped$Ledger")).total().total_ns();
   std::filesystem::create_directory_symlink(std::filesystem::absolute("proto"), keys.Path("proto"));
   ReplaceFile(keys.Path("token"), std::string(kReaderToken) + "\n");
   ReplaceFile(keys.Path("example.py"), ExampleIn("python"));
   OutputOf({"env", "-C", keys.Path(""), "sh", "-ec", ExampleIn("sh")});
   Process python({"env", "-C", keys.Path(""), "/usr/bin/python3", "-u", "example.py",
                   AddressOf(rig, "the API")});
-  EXPECT_GE(std::stod(python.Await("Scraped$Ledger")), 0.04);
+  EXPECT_NEAR(std::stod(python.Await("Scraped$Ledger")), waited_ns / 1e9, 0.001);
   EXPECT_EQ(python.AwaitNumber("deadlocks:"), 0);
   Tell(*jvm, "deadlock");
   Eventually("the deadlock", [&] { return python.AwaitNumber("deadlocks:") == 1; });
