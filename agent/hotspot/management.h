@@ -12,10 +12,19 @@
 
 namespace jvmtap::agent {
 
+// Whether the JVM loses a block of memory for each command that is given an argument which has a
+// default, such as scale=.
+inline bool LeaksArguments(int java_major) { return java_major < 21; }
+
 class Management {
  public:
   // Throws std::runtime_error if the table is of an unknown version.
   explicit Management(const VmStructs& structs);
+
+  // Whether a boolean -XX flag is on. One that this JVM lacks is not.
+  bool IsOn(std::string_view flag) const;
+  // Whether each command's output takes room in the heap for good.
+  bool keeps_garbage() const { return keeps_garbage_; }
 
   // Whether the heap is still not nearly full after so many more bytes.
   bool HasRoom(JNIEnv* jni, int64_t bytes = 0) const;
@@ -28,6 +37,8 @@ class Management {
   jclass BootClass(JNIEnv* jni, const char* name) const;
 
  private:
+  const VmStructs structs_;
+  const bool keeps_garbage_ = IsOn("UseEpsilonGC");
   Survivors survivors_;
   jclass (*find_boot_class_)(JNIEnv*, const char*);
   jstring (*execute_)(JNIEnv*, jstring) = nullptr;

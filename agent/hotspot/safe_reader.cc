@@ -5,14 +5,17 @@
 #include <cerrno>
 #include <system_error>
 
+#include "agent/trace/lasting_descriptor.h"
+
 namespace jvmtap::agent {
 
 SafeReader::SafeReader() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+  if (int ends[2]; pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+    read_end_ = LastingDescriptor(ends[0]);
+    write_end_ = LastingDescriptor(ends[1]);
+  }
+  if (!read_end_.valid() || !write_end_.valid())
     throw std::system_error(errno, std::generic_category(), "pipe");
-  read_end_.Reset(ends[0]);
-  write_end_.Reset(ends[1]);
 }
 
 bool SafeReader::Copy(uintptr_t address, void* destination, size_t bytes) const {

@@ -47,7 +47,7 @@ void Worker::Run(JNIEnv* jni) {
     try {
       due_ns = round_(jni);
     } catch (const std::exception&) {
-      // Native memory has run out; that may pass.
+      // Native memory has run out, which may pass; or the round has been cut short by Stop.
       due_ns = NowNs() + kSecondNs;
     }
     statistics_.Add(Statistic::kCpuNs, cpu.LapNs());

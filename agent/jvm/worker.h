@@ -26,6 +26,8 @@ class Worker {
   // Ends the thread without waiting for it. The JVM's exit would otherwise wait 300 ms for a thread
   // that sleeps in native code.
   void Stop();
+  // For a round that may be long.
+  const std::atomic<bool>& stopping() const { return stopping_; }
 
  private:
   void Run(JNIEnv* jni);

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "agent/trace/clock.h"
+#include "agent/trace/lasting_descriptor.h"
 #include "jvmtap/wire/v1/fields.h"
 
 namespace jvmtap::agent {
@@ -19,7 +20,7 @@ constexpr int kFramePatienceMs = 1000;
 }  // namespace
 
 bool Connection::Open(const std::string& path, std::optional<uid_t> trusted_uid) {
-  socket_.Reset(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  socket_ = LastingDescriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{AF_UNIX, {}};
   path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   ucred peer{};

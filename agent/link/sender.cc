@@ -17,6 +17,8 @@ constexpr int64_t kTickNs = 150 * kMillisecondNs;
 constexpr int64_t kRetryNs = 250 * kMillisecondNs;
 constexpr int kExitSlices = 10;
 constexpr int64_t kExitSliceNs = 15 * kMillisecondNs;
+// As a Java thread's. The default is usually 8 MB, which mlockall would make resident.
+constexpr size_t kStackBytes = 1 << 20;
 // Small enough for the socket to take at once.
 constexpr size_t kFrameBytes = 128 << 10;
 
@@ -44,8 +46,12 @@ void Sender::Start() {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
   pthread_t thread{};
-  const int error = pthread_create(&thread, nullptr, run, this);
+  const int error = pthread_create(&thread, &attributes, run, this);
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (error != 0) throw std::system_error(error, std::generic_category(), "pthread_create");
   pthread_setname_np(thread, kSenderThreadName);

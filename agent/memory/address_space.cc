@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -63,7 +64,8 @@ std::vector<Mapping> ReadMappings() {
   return mappings;
 }
 
-PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
+PageMap::PageMap(const std::atomic<bool>* stopping)
+    : stopping_(stopping), file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
   // A page that has only been read is present, but is the kernel's page of zeros. Since Linux 4.2
   // a bit tells them apart, which this thread's stack must have.
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
@@ -74,6 +76,7 @@ PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
 uint64_t PageMap::Entry(uintptr_t address, uintptr_t end) {
   const size_t page = address / page_bytes_;
   if (page - first_page_ >= entries_.size()) {
+    if (stopping_ != nullptr && *stopping_) throw std::runtime_error("the JVM is exiting");
     first_page_ = page;
     entries_.assign(std::min(kEntriesAtOnce, (end - 1) / page_bytes_ - page + 1), 0);
     if (pread(file_.get(), entries_.data(), entries_.size() * sizeof(uint64_t),

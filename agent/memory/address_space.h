@@ -3,6 +3,7 @@
 // thread at a time.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -38,7 +39,9 @@ std::vector<Mapping> ReadMappings();
 
 class PageMap {
  public:
-  PageMap();
+  // Once `stopping` is set, its methods throw std::runtime_error. Terabytes of address space take
+  // seconds, and an exiting JVM waits 300 ms for a thread in native code.
+  explicit PageMap(const std::atomic<bool>* stopping = nullptr);
 
   // False in some sandboxes, and in a process that may not be traced.
   bool works() const { return resident_mask_ != 0; }
@@ -64,6 +67,7 @@ class PageMap {
   size_t Count(uintptr_t start, uintptr_t end, uint64_t mask, uint64_t wanted);
 
   const size_t page_bytes_ = PageBytes();
+  const std::atomic<bool>* stopping_;
   Descriptor file_;
   uint64_t resident_mask_ = 0;
   // Those of the pages from first_page_ on.

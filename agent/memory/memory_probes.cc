@@ -131,11 +131,11 @@ void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
   FrameBuilder frame;
   if (on_command || tracking_.IsDue())
     mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY,
-                          tracking_.ReadSummary(jni, frame));
+                          tracking_.ReadSummary(jni, on_command, frame));
   if (on_command || resident_.IsDue()) {
     pools_.Read(jni, on_command, frame);
     mailbox_.SetShortfall(fields::Feature::FEATURE_RESIDENT_MEMORY,
-                          resident_.Read(on_command, frame));
+                          resident_.Read(on_command, worker_.stopping(), frame));
   }
   mailbox_.Post(frame.bytes());
 }

@@ -30,8 +30,10 @@ NativeMemoryProbe::Output NativeMemoryProbe::Run(JNIEnv* jni, const std::string&
 NativeMemoryProbe::Output NativeMemoryProbe::Track(JNIEnv* jni, const std::string& level,
                                                    int64_t room_bytes) const {
   if (tracking_off_) return {"", kEnableTracking + level};
-  Output output = Run(
-      jni, "VM.native_memory " + level + (java_major_ == 8 ? " scale=KB" : " scale=B"), room_bytes);
+  // Where a scale would leak, the figures are in kilobytes.
+  Output output =
+      Run(jni, "VM.native_memory " + level + (LeaksArguments(java_major_) ? "" : " scale=B"),
+          room_bytes);
   return output.text.substr(0, 80).find("is not enabled") != std::string::npos
              ? Output{"", kEnableTracking + level}
              : output;
@@ -39,7 +41,9 @@ NativeMemoryProbe::Output NativeMemoryProbe::Track(JNIEnv* jni, const std::strin
 
 bool NativeMemoryProbe::IsDue() const { return NowNs() >= due_ns_; }
 
-std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, FrameBuilder& frame) {
+std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, bool on_command, FrameBuilder& frame) {
+  if (!on_command && due_ns_ != 0 && management_.get()->keeps_garbage())
+    return "Epsilon never frees what a reading allocates, so only --refresh takes another";
   const int64_t now_ns = NowNs();
   CpuMeter cpu;
   cpu.LapNs();

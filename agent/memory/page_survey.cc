@@ -51,6 +51,11 @@ class PageSurvey {
     count += pages_.AnonymousBytes(start, end);
   }
 
+  void AddArena(uintptr_t start, uintptr_t end) {
+    counts_.arenas.push_back({start, end});
+    Add(counts_.arena_bytes, start, end);
+  }
+
   bool IsAboveGuard(size_t i) {
     return i > 0 && mappings_[i].kind == Mapping::Kind::kAnonymous &&
            mappings_[i].bytes() >= kSmallestStackBytes &&
@@ -76,7 +81,7 @@ class PageSurvey {
     if (mapping.kind == Mapping::Kind::kPrivateFile) {
       if (!mapping.executable) Add(counts_.file_copy_bytes, start, end);
     } else if (mapping.kind == Mapping::Kind::kProgramBreak) {
-      Add(known_.glibc ? counts_.arena_bytes : counts_.other_bytes, start, end);
+      known_.glibc ? AddArena(start, end) : Add(counts_.other_bytes, start, end);
     } else if (mapping.kind == Mapping::Kind::kFirstStack) {
       Add(counts_.stack_bytes, start, end);
     } else if (start == mapping.start && IsAboveGuard(i)) {
@@ -97,7 +102,8 @@ class PageSurvey {
       const size_t arena_bytes = ArenaBytesAt(address, end);
       const size_t bytes = arena_bytes != 0 ? arena_bytes : BlockBytesAt(address, end);
       if (bytes != 0) {
-        Add(arena_bytes != 0 ? counts_.arena_bytes : counts_.block_bytes, address, address + bytes);
+        arena_bytes != 0 ? AddArena(address, address + bytes)
+                         : Add(counts_.block_bytes, address, address + bytes);
         address += bytes;
         continue;
       }
@@ -156,8 +162,8 @@ class PageSurvey {
 
 }  // namespace
 
-std::optional<PageCounts> SurveyPages(const KnownRanges& known) {
-  PageMap pages;
+std::optional<PageCounts> SurveyPages(const KnownRanges& known, const std::atomic<bool>* stopping) {
+  PageMap pages(stopping);
   return pages.works() ? std::optional(PageSurvey(known, pages).Run()) : std::nullopt;
 }
 

@@ -5,10 +5,16 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "agent/memory/address_space.h"
 
 namespace jvmtap::agent {
+
+struct AddressRange {
+  uintptr_t start;
+  uintptr_t end;
+};
 
 // As the wire message MemoryLayout.
 struct PageCounts {
@@ -21,6 +27,8 @@ struct PageCounts {
   size_t file_copy_bytes = 0;
   size_t startup_bytes = 0;
   size_t other_bytes = 0;
+  // Where `arena_bytes` are, in order of address.
+  std::vector<AddressRange> arenas;
 };
 
 struct KnownRanges {
@@ -33,7 +41,8 @@ struct KnownRanges {
 };
 
 // Nothing if the kernel does not say which pages are resident. Throws std::system_error if the
-// process has no descriptors left.
-std::optional<PageCounts> SurveyPages(const KnownRanges& known);
+// process has no descriptors left. `stopping` is for the PageMap.
+std::optional<PageCounts> SurveyPages(const KnownRanges& known,
+                                      const std::atomic<bool>* stopping = nullptr);
 
 }  // namespace jvmtap::agent

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "agent/memory/page_survey.h"
+#include "agent/memory/free_blocks.h"
 #include "agent/probes/process_probe.h"
 #include "agent/trace/clock.h"
 #include "jvmtap/wire/v1/fields.h"
@@ -18,6 +18,9 @@ namespace {
 constexpr int64_t kMinuteNs = 60 * kSecondNs;
 // Threads that allocate may wait for as long, and a safepoint for them.
 constexpr int64_t kLongestAllocatorWalkNs = 10 * kMillisecondNs;
+// Each can cost the walk a miss of every cache, which is 100 to 300 ns.
+constexpr size_t kMostFreeBlocks = 100'000;
+constexpr size_t kMostFreeBlocksOnRequest = 1'000'000;
 
 std::string OtherAllocator() {
   Dl_info allocator{};
@@ -76,7 +79,8 @@ bool ResidentProbe::IsDue() const {
   return age_ns >= 2000 * cost_ns_ && (moved_bytes > 256 << 10 || age_ns >= kMinuteNs);
 }
 
-std::string ResidentProbe::Read(bool in_full, FrameBuilder& frame) {
+std::string ResidentProbe::Read(bool in_full, const std::atomic<bool>& stopping,
+                                FrameBuilder& frame) {
   const Landmarks* landmarks = landmarks_.get();
   read_ns_ = NowNs();
   rss_bytes_ = ReadRssBytes();
@@ -84,7 +88,8 @@ std::string ResidentProbe::Read(bool in_full, FrameBuilder& frame) {
   CpuMeter cpu;
   cpu.LapNs();
   const std::optional<PageCounts> counts = SurveyPages(
-      {landmarks->heap_start(), landmarks->heap_end(), startup_, other_allocator_.empty()});
+      {landmarks->heap_start(), landmarks->heap_end(), startup_, other_allocator_.empty()},
+      &stopping);
   cost_ns_ = cpu.LapNs();
   if (!counts) return "the kernel does not let this process read /proc/self/pagemap";
 
@@ -103,24 +108,33 @@ std::string ResidentProbe::Read(bool in_full, FrameBuilder& frame) {
   writer.add_uint64(field::other_bytes, counts->other_bytes);
   writer.add_bytes(field::other_allocator, other_allocator_);
   FrameBuilder memory;
-  memory.AddMessage(fields::MemoryFields::layout, layout);
   if (other_allocator_.empty() && (in_full || NowNs() >= allocator_due_ns_))
-    AddAllocatorTotals(memory);
+    AddAllocatorTotals(counts->arenas, in_full, memory);
+  if (small_free_bytes_) writer.add_uint64(field::small_free_bytes, *small_free_bytes_);
+  memory.AddMessage(fields::MemoryFields::layout, layout);
   frame.AddMessage(fields::AgentFrame::memory, memory);
   return "";
 }
 
 // glibc walks each arena's free blocks with that arena locked.
-void ResidentProbe::AddAllocatorTotals(FrameBuilder& memory) {
+void ResidentProbe::AddAllocatorTotals(std::span<const AddressRange> arenas, bool in_full,
+                                       FrameBuilder& memory) {
   CpuMeter cpu;
   cpu.LapNs();
+  const FreeBlocks estimate = EstimateFreeBlocks(arenas);
+  allocator_due_ns_ = NowNs() + std::max(kMinuteNs, 2000 * cpu.LapNs());
+  small_free_bytes_ = estimate.small_bytes;
+  if (in_full ? estimate.count > kMostFreeBlocksOnRequest
+              : estimate.count > kMostFreeBlocks || walk_is_slow_)
+    return;
+
+  small_free_bytes_.reset();
   FrameBuilder totals;
   if (AddMallinfo<uint64_t>("mallinfo2", totals) || AddMallinfo<uint32_t>("mallinfo", totals))
     memory.AddMessage(fields::MemoryFields::malloc_totals, totals);
   const int64_t cost_ns = cpu.LapNs();
-  allocator_due_ns_ = cost_ns > kLongestAllocatorWalkNs
-                          ? INT64_MAX
-                          : NowNs() + std::max(kMinuteNs, 10'000 * cost_ns);
+  walk_is_slow_ = cost_ns > kLongestAllocatorWalkNs;
+  if (!walk_is_slow_) allocator_due_ns_ = std::max(allocator_due_ns_, NowNs() + 10'000 * cost_ns);
 }
 
 }  // namespace jvmtap::agent

@@ -3,13 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/hotspot/internals.h"
 #include "agent/hotspot/landmarks.h"
 #include "agent/link/frame_builder.h"
-#include "agent/memory/address_space.h"
+#include "agent/memory/page_survey.h"
 
 namespace jvmtap::agent {
 
@@ -24,11 +25,13 @@ class ResidentProbe {
 
   bool IsDue() const;
   // Adds the reading to the frame, or returns why there is none. With `in_full` the allocator is
-  // asked even if it has been asked lately.
-  std::string Read(bool in_full, FrameBuilder& frame);
+  // asked even if it has been asked lately, or is rather fragmented. It throws once `stopping` is
+  // set.
+  std::string Read(bool in_full, const std::atomic<bool>& stopping, FrameBuilder& frame);
 
  private:
-  void AddAllocatorTotals(FrameBuilder& memory);
+  // Where asking the allocator would take too long, it sets `small_free_bytes_` instead.
+  void AddAllocatorTotals(std::span<const AddressRange> arenas, bool in_full, FrameBuilder& memory);
 
   const Internal<Landmarks>& landmarks_;
   // Empty if malloc is glibc's.
@@ -39,6 +42,9 @@ class ResidentProbe {
   int64_t cost_ns_ = 0;
   int64_t rss_bytes_ = 0;
   int64_t allocator_due_ns_ = 0;
+  std::optional<size_t> small_free_bytes_;
+  // The allocator is then asked only on request.
+  bool walk_is_slow_ = false;
 };
 
 }  // namespace jvmtap::agent

@@ -38,7 +38,14 @@ void PoolsProbe::Poll(JNIEnv* jni) {
   }
   if (now_ns < due_ns_) return;
   due_ns_ = now_ns + kSecondNs;
-  const bool with_reports = now_ns >= reports_due_ns_;
+  const bool has_enough =
+      reports_due_ns_ != 0 && management_.get() != nullptr && management_.get()->keeps_garbage();
+  if (has_enough) {
+    mailbox_.SetShortfall(fields::Feature::FEATURE_RUNTIME_REPORTS,
+                          "the sizes of metaspace and the code cache are renewed only by jvmtap "
+                          "memory --refresh, because Epsilon never frees what a reading allocates");
+  }
+  const bool with_reports = !has_enough && now_ns >= reports_due_ns_;
   if (with_reports) reports_due_ns_ = now_ns + kReportIntervalNs;
   FrameBuilder frame;
   Read(jni, with_reports, frame);
@@ -64,7 +71,7 @@ void PoolsProbe::Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame) {
         if (const std::optional<std::string> text = management->Execute(jni, command))
           frame.AddReport(command, *text);
       };
-      report(java_major_ == 8 ? "GC.heap_info" : "VM.metaspace basic scale=1");
+      report(LeaksArguments(java_major_) ? "GC.heap_info" : "VM.metaspace basic scale=1");
       if (java_major_ != 8) report("Compiler.codecache");
     }
   }

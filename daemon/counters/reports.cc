@@ -43,6 +43,12 @@ const Rule kRules[] = {
     {"memory.usage_in_bytes", R"(^(\d+))", "cgroup.memory.used_bytes"},
     {"GC.heap_info", R"(Metaspace +used (\d+)K)", "pools.metaspace.used_bytes", 1024},
     {"GC.heap_info", R"(class space +used (\d+)K)", "pools.class_space.used_bytes", 1024},
+    {"GC.heap_info", R"(Metaspace +used .* committed (\d+)K)", "pools.metaspace.committed_bytes",
+     1024},
+    {"GC.heap_info", R"(class space +used .* committed (\d+)K)",
+     "pools.class_space.committed_bytes", 1024},
+    {"GC.heap_info", R"(class space +used .* reserved (\d+)K)", "pools.class_space.max_bytes",
+     1024},
     // Without a class space there is one line; with it, the last of three is the sum.
     {kMetaspace, R"((?s)^.*Usage:.*[ \n](\d+) bytes (?:\([^)]*\) )?used.*Virtual space)",
      "pools.metaspace.used_bytes"},

@@ -23,6 +23,10 @@ int64_t MemorySize(uint64_t bytes) {
   return static_cast<int64_t>(std::min<uint64_t>(bytes, kLargestSize));
 }
 
+std::optional<int64_t> SizeIf(bool is_set, uint64_t bytes) {
+  return is_set ? std::optional(MemorySize(bytes)) : std::nullopt;
+}
+
 google::protobuf::Timestamp WallTimeOfReading(const Jvm& jvm, int64_t monotonic_ns) {
   return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(jvm.ToWallNs(monotonic_ns));
 }
@@ -148,9 +152,9 @@ void MemoryFields::ApplyLayout(const wire::v1::MemoryFields& fields, Jvm& jvm) {
                       MemorySize(layout.shared_heap_bytes()), MemorySize(layout.code_bytes()),
                       MemorySize(layout.stack_bytes()), MemorySize(layout.arena_bytes()),
                       MemorySize(layout.block_bytes()), MemorySize(layout.file_copy_bytes()),
-                      layout.has_startup_bytes() ? std::optional(MemorySize(layout.startup_bytes()))
-                                                 : std::nullopt,
-                      MemorySize(layout.other_bytes()), PlainText(layout.other_allocator(), 256)});
+                      SizeIf(layout.has_startup_bytes(), layout.startup_bytes()),
+                      MemorySize(layout.other_bytes()), PlainText(layout.other_allocator(), 256),
+                      SizeIf(layout.has_small_free_bytes(), layout.small_free_bytes())});
   if (fields.has_malloc_totals()) {
     const wire::v1::MallocTotals& totals = fields.malloc_totals();
     account_.SetAllocatorTotals(

@@ -128,6 +128,7 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
   const int64_t jvm_bytes = JvmMalloc(jvm);
   const int64_t jvm_share =
       TakeFrom(pool_bytes, jvm_bytes - (anchor_ ? anchor_->untouched_bytes : 0));
+  std::optional<int64_t> retained = layout_->small_free_bytes;
   if (anchor_) {
     // What the JVM has freed since is retained, unless it was unmapped; and what else was unmapped
     // was a library's.
@@ -143,10 +144,11 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
     const int64_t freed =
         (anchor_->most_jvm_bytes - jvm_bytes) - (anchor_->most_block_bytes - layout_->block_bytes);
     const int64_t native = Between(anchor_->native_bytes + freed, anchor_->native_bytes);
-    rows_[v1::MEMORY_USE_MALLOC_RETAINED] = TakeFrom(
-        pool_bytes,
+    retained = std::max(
+        retained.value_or(0),
         std::min(pool_bytes - native, anchor_->retained_bytes + std::max<int64_t>(0, freed)));
   }
+  if (retained) rows_[v1::MEMORY_USE_MALLOC_RETAINED] = TakeFrom(pool_bytes, *retained);
   if (layout_->other_allocator.empty())
     rows_[jvm.tracking ? v1::MEMORY_USE_NATIVE_MALLOC : v1::MEMORY_USE_MALLOC] = pool_bytes;
   return jvm_share;
@@ -209,6 +211,11 @@ void ResidentAccount::AddNotes(const ProcessSizes& process, const JvmSizes& jvm,
     resident.add_notes("malloc comes from " + layout_->other_allocator +
                        ", which does not say what native libraries use or what it retains: both "
                        "are in the remainder, or if mapped at the JVM's start, among its rows");
+  } else if (layout_->small_free_bytes) {
+    resident.add_notes(
+        "malloc has so many free blocks that asking about them would stall the application, so "
+        "what it retains is estimated from a sample, and free blocks of over 8 KB may count as in "
+        "use; --refresh asks if there are under a million");
   } else if (!anchor_) {
     resident.add_notes(
         "malloc has not said how much of its memory is free, so all of it counts as in use");

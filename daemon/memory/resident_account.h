@@ -33,6 +33,7 @@ struct PageLayout {
   std::optional<int64_t> startup_bytes;
   int64_t other_bytes = 0;
   std::string other_allocator;
+  std::optional<int64_t> small_free_bytes = {};
 };
 
 // As the wire message MallocTotals.

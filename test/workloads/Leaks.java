@@ -42,6 +42,8 @@ public final class Leaks {
 
   private static native void fragment(int megabytes);
 
+  private static native void crumble(int megabytes);
+
   private static native void mapPages(int megabytes);
 
   private static native void leakInChild(int megabytes);
@@ -95,6 +97,9 @@ public final class Leaks {
         break;
       case "fragment":
         fragment(megabytes);
+        break;
+      case "crumbs":
+        crumble(megabytes);
         break;
       case "fork":
         leakInChild(megabytes);

@@ -1,5 +1,6 @@
 // What the agent does to its process, and what the process may do to it.
 #include <csignal>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "test/e2e/abuse/victim.h"
@@ -17,6 +18,18 @@ TEST_P(Host, ChildrenInheritNoDescriptorOfTheAgent) {
   Victim victim(rig, jdk, {});
   victim.jvm().Say("spawn");
   EXPECT_EQ(victim.jvm().Await("inherited"), plain.Await("inherited"));
+}
+
+TEST_P(Host, KeepsTheStandardDescriptorsThatItBeganWithout) {
+  const Process jvm({"sh", "-c", R"(exec "$@" >&- 2>&-)", "sh", jdk.Tool("java"), rig.Agent(),
+                     "-cp", WorkloadClassPath(), "Idle"});
+  rig.Settled();
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    std::error_code closed;
+    EXPECT_THAT(std::filesystem::read_symlink(absl::StrCat("/proc/", jvm.pid(), "/fd/", fd), closed)
+                    .string(),
+                Not(testing::ContainsRegex("eventfd|socket:|pipe:")));
+  }
 }
 
 TEST_P(Host, MayHaveNativeThreadsThatEndWithoutDetaching) {
@@ -81,10 +94,7 @@ TEST_P(Host, RunsOnWhereverTheAgentsStartFails) {
 
 TEST_P(Host, NeedsNothingToBeWritableOrExecutable) {
   const Words java = {jdk.Tool("java"), rig.Agent(), "-cp", WorkloadClassPath(), "Idle"};
-  // Threads get the 128 KB of stack that musl gives them.
-  Process jvm(Join({"prlimit", "--stack=131072", "bwrap", "--die-with-parent", "--ro-bind", "/",
-                    "/", "--dev", "/dev"},
-                   java));
+  Process jvm(Join({"bwrap", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"}, java));
   jvm.Await("ready");
   Tell(jvm, "park 7");
   EXPECT_EQ(CountUnder(rig.Locks({v1::LOCK_KEY_WAITER_STACK}), "Idle.park"), 7);

@@ -38,8 +38,9 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   EXPECT_THAT(Await("native-leak", v1::FINDING_KIND_NATIVE_GROWTH).title(), HasSubstr("alloc"));
   for (const std::string& name : healthy) {
     const Outcome outcome = rig.Cli({"diagnose", name});
-    EXPECT_THAT(outcome.out,
-                testing::AllOf(HasSubstr("nothing found"), HasSubstr("CPU hot spots")));
+    EXPECT_THAT(Diagnosis(name).findings(), testing::IsEmpty()) << outcome.out;
+    EXPECT_THAT(outcome.out, testing::ContainsRegex("nothing found|throttles"));
+    EXPECT_THAT(outcome.out, HasSubstr("CPU hot spots"));
   }
   EXPECT_THAT(rig.Cli({"top"}).out,
               testing::ContainsRegex("FINDING\ndeadlock .*2 threads are deadlocked"));

@@ -10,12 +10,21 @@
   void Java_Leaks_##name(__attribute__((unused)) void* jni, __attribute__((unused)) void* type, \
                          int amount)
 
-enum { kMegabyte = 1 << 20, kSmall = 4096, kFragment = 32768 };
+enum { kMegabyte = 1 << 20, kSmall = 4096, kFragment = 32768, kCrumb = 136, kSpacer = 24 };
 
 // So that the compiler cannot leave out a block that is never read.
 static void* volatile last;
 
 static void* Touch(void* block, size_t bytes) { return last = memset(block, 1, bytes); }
+
+// Each block begins with the address of the next.
+static void FreeList(void* list) {
+  while (list != NULL) {
+    void* next = *(void**)list;
+    free(list);
+    list = next;
+  }
+}
 
 // Half in small blocks from an arena, and half in large ones that are mapped one by one.
 NATIVE(leakBlocks) {
@@ -42,11 +51,20 @@ NATIVE(fragment) {
     list = block;
     last = malloc(600);
   }
-  while (list != NULL) {
-    void* next = *(void**)list;
-    free(list);
-    list = next;
+  FreeList(list);
+}
+
+// Frees every other of many small blocks, which are too large for the fast lists that glibc may
+// join.
+NATIVE(crumble) {
+  void* list = NULL;
+  for (size_t i = 0; i < amount * (kMegabyte / (kCrumb + sizeof(size_t))); ++i) {
+    void** block = malloc(kCrumb);
+    *block = list;
+    list = block;
+    last = malloc(kSpacer);
   }
+  FreeList(list);
 }
 
 NATIVE(mapPages) {
