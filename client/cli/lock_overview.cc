@@ -102,12 +102,12 @@ v1::QueryLocksRequest Narrowed(v1::QueryLocksRequest request, const Entry& entry
   return request;
 }
 
-absl::StatusOr<std::vector<Parts>> AskForParts(const Client& client, v1::QueryLocksRequest request,
+// `batch` names the JVM and the range.
+absl::StatusOr<std::vector<Parts>> AskForParts(const Client& client,
+                                               v1::BatchQueryLocksRequest batch,
+                                               const v1::QueryLocksRequest& request,
                                                std::span<const Entry> entries) {
-  v1::BatchQueryLocksRequest batch;
-  batch.mutable_jvm()->swap(*request.mutable_jvm());
-  *batch.mutable_range() = request.range();
-  request.clear_range();
+  batch.clear_queries();
   std::vector<Parts> all;
   for (const Entry& entry : entries) {
     for (const v1::LockKey key : kParts)
@@ -154,26 +154,35 @@ std::string Describe(const Entry& entry, Parts& by, int64_t all_ns, size_t depth
 
 }  // namespace
 
-absl::StatusOr<std::string> LockOverview(const Client& client, v1::QueryLocksRequest request,
-                                         const v1::QueryLocksResponse& by_class, size_t depth) {
+absl::StatusOr<LockOverview> OverviewOfLocks(const Client& client, v1::QueryLocksRequest request,
+                                             size_t depth) {
+  v1::BatchQueryLocksRequest batch;
+  batch.mutable_jvm()->swap(*request.mutable_jvm());
+  *batch.mutable_range() = request.range();
+  request.clear_range();
+  *batch.add_queries() = request;
+  *batch.add_queries() =
+      GroupedBy(request, v1::LOCK_KEY_LOCK, static_cast<uint32_t>(1 / kOwnEntryShare));
+  const auto locks = client.Call<v1::BatchQueryLocksResponse>(batch);
+  if (!locks.ok()) return locks.status();
+  if (locks->replies_size() != 2) return absl::DataLossError("the daemon left out a reply");
+  const v1::QueryLocksResponse& by_class = locks->replies(0);
   // A name could come to mean another run between the calls.
-  request.set_jvm(by_class.jvm().id());
-  const auto by_object = client.Call<v1::QueryLocksResponse>(
-      GroupedBy(request, v1::LOCK_KEY_LOCK, static_cast<uint32_t>(1 / kOwnEntryShare)));
-  if (!by_object.ok()) return by_object.status();
-  std::vector<Entry> entries = Entries(by_class, *by_object);
+  batch.set_jvm(by_class.jvm().id());
+  std::vector<Entry> entries = Entries(by_class, locks->replies(1));
   const size_t all = entries.size();
   entries.resize(std::min<size_t>(all, request.page_size()));
   while (entries.size() > 1 &&
          Ratio(entries.back().total_ns, by_class.total().total_ns()) < kSmallestShare)
     entries.pop_back();
   const bool has_more = entries.size() < all || !by_class.next_page_token().empty();
-  absl::StatusOr<std::vector<Parts>> parts = AskForParts(client, request, entries);
+  absl::StatusOr<std::vector<Parts>> parts = AskForParts(client, batch, request, entries);
   if (!parts.ok()) return parts.status();
   std::string text;
   for (size_t i = 0; i < entries.size(); ++i)
     text += Describe(entries[i], (*parts)[i], by_class.total().total_ns(), depth);
-  return has_more ? text + "\nThere are smaller locks: see --by lock-class.\n" : text;
+  if (has_more) text += "\nThere are smaller locks: see --by lock-class.\n";
+  return LockOverview{by_class, std::move(text)};
 }
 
 }  // namespace jvmtap::cli

@@ -10,9 +10,15 @@
 
 namespace jvmtap::cli {
 
-// `by_class` is the answer to `request`, which is grouped by lock class and limited to the number
-// of locks to show. `depth` limits each stack.
-absl::StatusOr<std::string> LockOverview(const Client& client, v1::QueryLocksRequest request,
-                                         const v1::QueryLocksResponse& by_class, size_t depth);
+struct LockOverview {
+  // The answer to the request itself.
+  v1::QueryLocksResponse by_class;
+  std::string text;
+};
+
+// `request` is grouped by lock class and limited to the number of locks to show. `depth` limits
+// each stack.
+absl::StatusOr<LockOverview> OverviewOfLocks(const Client& client, v1::QueryLocksRequest request,
+                                             size_t depth);
 
 }  // namespace jvmtap::cli

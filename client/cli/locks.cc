@@ -199,9 +199,19 @@ absl::Status RunLocks(const Invocation& invocation) {
                                                       : invocation.format == Format::kTable ? 10
                                                                                             : 0);
   request.set_page_size(limit == 0 ? UINT32_MAX : limit);
-  const uint32_t depth = invocation.Number("--depth", 8);
+  const uint32_t frames = invocation.Number("--depth", 8);
+  const size_t depth = frames == 0 ? SIZE_MAX : frames;
 
   const Client client(invocation.server);
+  if (overview) {
+    const absl::StatusOr<LockOverview> shown = OverviewOfLocks(client, request, depth);
+    if (!shown.ok()) return shown.status();
+    const v1::QueryLocksResponse& reply = shown->by_class;
+    invocation.Print(
+        {Heading(request, reply) + shown->text, Rows(request, reply), false, Notes(request, reply)},
+        reply, &reply.jvm());
+    return absl::OkStatus();
+  }
   // Comparisons and sums over a fleet match rows by their frames' names.
   if (invocation.format == Format::kFolded && !against && !invocation.server.stand_in) {
     render::Table stacks;
@@ -216,14 +226,9 @@ absl::Status RunLocks(const Invocation& invocation) {
   if (!reply.ok()) return reply.status();
   render::Report report{Heading(request, *reply),
                         longest ? Longest(request, *reply) : Rows(request, *reply),
-                        !overview && !reply->rows().empty(), Notes(request, *reply)};
-  report.table.stack_lines = depth == 0 ? SIZE_MAX : depth;
-  if (overview) {
-    const absl::StatusOr<std::string> text =
-        LockOverview(client, request, *reply, report.table.stack_lines);
-    if (!text.ok()) return text.status();
-    report.text += *text;
-  } else if (report.show_table && !longest) {
+                        !reply->rows().empty(), Notes(request, *reply)};
+  report.table.stack_lines = depth;
+  if (report.show_table && !longest) {
     absl::StrAppend(&report.text,
                     reply->sampled()
                         ? absl::StrCat("Rows are estimated from ",

@@ -18,9 +18,8 @@ const SITE: Column<AllocationSite> = {
   kind: "wide",
   cell: ({ stack }) => {
     const lines = stack?.frames.map(frameText) ?? [];
-    return (
-      <Expandable lines={lines} shown={lines.find((line) => !PLATFORM.test(line)) ?? lines[0]} />
-    );
+    const shown = lines.find((line) => !PLATFORM.test(line)) ?? lines[0];
+    return <Expandable lines={lines} shown={shown ?? (stack && "[stack unknown]")} />;
   },
 };
 const FIGURES: Column<AllocationSite>[] = [

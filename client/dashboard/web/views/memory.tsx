@@ -34,11 +34,9 @@ function stats({ resident, container, growth, timeLeft, limit }: GetMemoryRespon
       detail: container?.limitBytes ? `of ${bytes(container.limitBytes)}` : "no limit",
     },
     {
-      label: "Growing fastest",
+      label: fastest?.mayBeGarbage ? "Growing fastest, but may be garbage" : "Growing fastest",
       value: fastest?.name ?? "nothing",
-      detail:
-        fastest &&
-        bytesPerSecond(fastest.bytesPerSecond) + (fastest.mayBeGarbage ? ", may be garbage" : ""),
+      detail: fastest && bytesPerSecond(fastest.bytesPerSecond),
       tone: fastest && "warn",
     },
     {
