@@ -53,4 +53,19 @@ std::string FrameText(const v1::Frame& frame) {
                       frame.line() != 0 ? absl::StrCat(":", frame.line()) : "");
 }
 
+const char* LimitName(v1::MemoryLimit limit) {
+  switch (limit) {
+    case v1::MEMORY_LIMIT_CONTAINER:
+      return "the container's limit";
+    case v1::MEMORY_LIMIT_JAVA_HEAP:
+      return "the largest heap";
+    case v1::MEMORY_LIMIT_METASPACE:
+      return "MaxMetaspaceSize";
+    case v1::MEMORY_LIMIT_DIRECT_BUFFERS:
+      return "MaxDirectMemorySize";
+    default:
+      return "a limit";
+  }
+}
+
 }  // namespace jvmtap::units

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "jvmtap/v1/memory.pb.h"
 #include "jvmtap/v1/threads.pb.h"
 
 namespace jvmtap::units {
@@ -18,5 +19,7 @@ std::string Count(int64_t count);
 
 // Such as "java.util.Hashtable.get:378".
 std::string FrameText(const v1::Frame& frame);
+// Such as "the container's limit".
+const char* LimitName(v1::MemoryLimit limit);
 
 }  // namespace jvmtap::units

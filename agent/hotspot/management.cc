@@ -25,15 +25,15 @@ Management::Management(const VmStructs& structs)
   if (execute_ == nullptr) throw std::runtime_error("the JVM's management interface is unknown");
 }
 
-bool Management::IsOn(std::string_view flag) const {
+uintptr_t Management::AddressOf(std::string_view flag) const {
   const char* type = structs_.Find({"JVMFlag"}, "flags") ? "JVMFlag" : "Flag";
   const uintptr_t name_at = structs_.Require({type}, "_name");
   const uintptr_t bytes = structs_.SizeOf(type);
   for (auto entry = Peek<uintptr_t>(structs_.Require({type}, "flags"));
        const char* name = Peek<const char*>(entry + name_at); entry += bytes) {
-    if (name == flag) return Peek<bool>(Peek<uintptr_t>(entry + structs_.Require({type}, "_addr")));
+    if (name == flag) return Peek<uintptr_t>(entry + structs_.Require({type}, "_addr"));
   }
-  return false;
+  return 0;
 }
 
 bool Management::HasRoom(JNIEnv* jni, int64_t bytes) const {

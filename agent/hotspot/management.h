@@ -21,10 +21,16 @@ class Management {
   // Throws std::runtime_error if the table is of an unknown version.
   explicit Management(const VmStructs& structs);
 
-  // Whether a boolean -XX flag is on. One that this JVM lacks is not.
-  bool IsOn(std::string_view flag) const;
+  // The value of an -XX flag of this type, or zero if the JVM has none of that name.
+  template <typename T>
+  T Flag(std::string_view name) const {
+    const uintptr_t address = AddressOf(name);
+    return address != 0 ? Peek<T>(address) : T{};
+  }
   // Whether each command's output takes room in the heap for good.
   bool keeps_garbage() const { return keeps_garbage_; }
+  // Nearly the largest number if there is no limit.
+  size_t max_metaspace_bytes() const { return max_metaspace_bytes_; }
 
   // Whether the heap is still not nearly full after so many more bytes.
   bool HasRoom(JNIEnv* jni, int64_t bytes = 0) const;
@@ -37,8 +43,11 @@ class Management {
   jclass BootClass(JNIEnv* jni, const char* name) const;
 
  private:
+  uintptr_t AddressOf(std::string_view flag) const;
+
   const VmStructs structs_;
-  const bool keeps_garbage_ = IsOn("UseEpsilonGC");
+  const bool keeps_garbage_ = Flag<bool>("UseEpsilonGC");
+  const size_t max_metaspace_bytes_ = Flag<size_t>("MaxMetaspaceSize");
   Survivors survivors_;
   jclass (*find_boot_class_)(JNIEnv*, const char*);
   jstring (*execute_)(JNIEnv*, jstring) = nullptr;

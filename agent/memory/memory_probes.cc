@@ -129,11 +129,15 @@ void MemoryProbes::Read(JNIEnv* jni, bool on_command) {
       switched_on ? "" : "that is turned off: turn it on with jvmtap events enable native-memory");
   if (!switched_on && !on_command) return;
   FrameBuilder frame;
-  if (on_command || tracking_.IsDue())
+  // Where each report takes heap for good, there are only as many as the JVM's growth calls for.
+  const Management* management = internals_.management.get();
+  const bool is_rationed = management != nullptr && management->keeps_garbage();
+  const bool with_reports = on_command || (is_rationed && resident_.PassesMark());
+  if (with_reports || (!is_rationed && tracking_.IsDue()))
     mailbox_.SetShortfall(fields::Feature::FEATURE_NATIVE_MEMORY,
-                          tracking_.ReadSummary(jni, on_command, frame));
-  if (on_command || resident_.IsDue()) {
-    pools_.Read(jni, on_command, frame);
+                          tracking_.ReadSummary(jni, frame));
+  if (with_reports || resident_.IsDue()) {
+    pools_.Read(jni, with_reports, frame);
     mailbox_.SetShortfall(fields::Feature::FEATURE_RESIDENT_MEMORY,
                           resident_.Read(on_command, worker_.stopping(), frame));
   }

@@ -41,9 +41,7 @@ NativeMemoryProbe::Output NativeMemoryProbe::Track(JNIEnv* jni, const std::strin
 
 bool NativeMemoryProbe::IsDue() const { return NowNs() >= due_ns_; }
 
-std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, bool on_command, FrameBuilder& frame) {
-  if (!on_command && due_ns_ != 0 && management_.get()->keeps_garbage())
-    return "Epsilon never frees what a reading allocates, so only --refresh takes another";
+std::string NativeMemoryProbe::ReadSummary(JNIEnv* jni, FrameBuilder& frame) {
   const int64_t now_ns = NowNs();
   CpuMeter cpu;
   cpu.LapNs();

@@ -26,7 +26,7 @@ class NativeMemoryProbe {
   // Whether a summary now keeps within the budget for allocating in the heap.
   bool IsDue() const;
   // Adds a summary of native memory tracking to the frame, or returns why there is none.
-  std::string ReadSummary(JNIEnv* jni, bool on_command, FrameBuilder& frame);
+  std::string ReadSummary(JNIEnv* jni, FrameBuilder& frame);
 
   // These pause or stall the JVM.
   Output ReadDetail(JNIEnv* jni) const;

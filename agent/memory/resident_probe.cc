@@ -79,6 +79,13 @@ bool ResidentProbe::IsDue() const {
   return age_ns >= 2000 * cost_ns_ && (moved_bytes > 256 << 10 || age_ns >= kMinuteNs);
 }
 
+bool ResidentProbe::PassesMark() {
+  const int64_t bytes = ReadRssBytes();
+  if (bytes < mark_bytes_) return false;
+  mark_bytes_ = bytes + std::max<int64_t>(bytes / 100, 4 << 20);
+  return true;
+}
+
 std::string ResidentProbe::Read(bool in_full, const std::atomic<bool>& stopping,
                                 FrameBuilder& frame) {
   const Landmarks* landmarks = landmarks_.get();

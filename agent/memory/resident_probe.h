@@ -21,9 +21,11 @@ class ResidentProbe {
   // To be called as the JVM starts, when all anonymous memory is still its own.
   void NoteJvmStart();
   // Makes a reading due as soon as its cost allows.
-  void Forget() { rss_bytes_ = 0; }
+  void Forget() { rss_bytes_ = mark_bytes_ = 0; }
 
   bool IsDue() const;
+  // Whether RSS has reached the mark, which is then set 1% higher, and at least 4 MB.
+  bool PassesMark();
   // Adds the reading to the frame, or returns why there is none. With `in_full` the allocator is
   // asked even if it has been asked lately, or is rather fragmented. It throws once `stopping` is
   // set.
@@ -41,6 +43,7 @@ class ResidentProbe {
   int64_t read_ns_ = 0;
   int64_t cost_ns_ = 0;
   int64_t rss_bytes_ = 0;
+  int64_t mark_bytes_ = 0;
   int64_t allocator_due_ns_ = 0;
   std::optional<size_t> small_free_bytes_;
   // The allocator is then asked only on request.

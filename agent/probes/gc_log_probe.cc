@@ -29,8 +29,8 @@ std::string WhyNoLog(const Internal<Management>& management, int java_major, boo
 bool GcLogProbe::Start(JNIEnv* jni, int java_major, bool wanted, std::string_view perf_data) {
   std::string why_not = WhyNoLog(management_, java_major, wanted);
   if (why_not.empty()) {
-    is_zgc_ = management_.get()->IsOn("UseZGC");
-    summarises_ = management_.get()->IsOn("UseG1GC") && g1_heap_ != nullptr &&
+    is_zgc_ = management_.get()->Flag<bool>("UseZGC");
+    summarises_ = management_.get()->Flag<bool>("UseG1GC") && g1_heap_ != nullptr &&
                   summary_.Find(*g1_heap_, perf_data);
     if (!Configure(jni, false)) {
       why_not = can_redirect_ ? "the JVM refused VM.log, or its heap is too small to run that"

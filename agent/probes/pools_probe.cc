@@ -38,14 +38,8 @@ void PoolsProbe::Poll(JNIEnv* jni) {
   }
   if (now_ns < due_ns_) return;
   due_ns_ = now_ns + kSecondNs;
-  const bool has_enough =
-      reports_due_ns_ != 0 && management_.get() != nullptr && management_.get()->keeps_garbage();
-  if (has_enough) {
-    mailbox_.SetShortfall(fields::Feature::FEATURE_RUNTIME_REPORTS,
-                          "the sizes of metaspace and the code cache are renewed only by jvmtap "
-                          "memory --refresh, because Epsilon never frees what a reading allocates");
-  }
-  const bool with_reports = !has_enough && now_ns >= reports_due_ns_;
+  const bool with_reports = now_ns >= reports_due_ns_ &&
+                            (management_.get() == nullptr || !management_.get()->keeps_garbage());
   if (with_reports) reports_due_ns_ = now_ns + kReportIntervalNs;
   FrameBuilder frame;
   Read(jni, with_reports, frame);
@@ -61,6 +55,8 @@ void PoolsProbe::Read(JNIEnv* jni, bool with_reports, FrameBuilder& frame) {
   }
   if (const Management* management = management_.get()) {
     AddBufferPools(jni, frame);
+    if (const size_t most = management->max_metaspace_bytes(); most < INT64_MAX)
+      frame.AddFigure(fields::AgentFrame::gauges, "pools.metaspace.max_bytes", most);
     if (with_reports) {
       mailbox_.SetShortfall(fields::Feature::FEATURE_RUNTIME_REPORTS,
                             management->HasRoom(jni)
@@ -97,6 +93,7 @@ void PoolsProbe::AddBufferPools(JNIEnv* jni, FrameBuilder& frame) {
   add("direct", direct, "count", {"COUNT", "count"});
   add("direct", direct, "used_bytes", {"RESERVED_MEMORY", "reservedMemory"});
   add("direct", direct, "capacity_bytes", {"TOTAL_CAPACITY", "totalCapacity"});
+  add("direct", direct, "max_bytes", {"MAX_MEMORY", "maxMemory"});
   jclass mapped = Kept(jni,
                        java_major_ < 14 ? "sun/nio/ch/FileChannelImpl$Unmapper"
                                         : "sun/nio/ch/FileChannelImpl$DefaultUnmapper",

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/memory_tables.h"
 #include "client/render/text.h"
+#include "proto/units.h"
 
 namespace jvmtap::cli {
 namespace {
@@ -59,11 +60,8 @@ std::string MemoryOutlook(const v1::GetMemoryResponse& memory) {
                 : "No steady growth in " + render::Span(memory.range()) + "\n";
   }
   if (memory.has_time_left()) {
-    absl::StrAppend(&text, "At that rate ",
-                    memory.limit() == v1::MEMORY_LIMIT_JAVA_HEAP
-                        ? "the heap is full"
-                        : "the container reaches its limit",
-                    " in ", MemoryDuration(memory.time_left()), "\n");
+    absl::StrAppend(&text, "At that rate ", units::LimitName(memory.limit()), " is reached in ",
+                    MemoryDuration(memory.time_left()), "\n");
   }
   return text;
 }

@@ -67,6 +67,9 @@ absl::Status RunSafepoints(const Invocation& invocation) {
   if (!reply->operations().empty())
     absl::StrAppend(&report.text, "\nBy operation, in ", render::Span(reply->range()), "\n",
                     render::ToText(report.table), "\n", render::ToText(Worst(*reply)));
+  if (!reply->has_totals() && request.range().ByteSizeLong() != 0)
+    report.notes.emplace_back(
+        "there are no totals, because no counters were recorded in that range");
   if (reply->log_gaps() > 0 && reply->has_range())
     report.notes.push_back(GapNote(reply->log_gaps()));
   invocation.Print(report, *reply, &jvm);

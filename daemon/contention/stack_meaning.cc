@@ -25,13 +25,15 @@ std::span<const Interned<Frame>> BelowBlocking(const Stack& stack) {
 }  // namespace
 
 bool IsIdleAtLock(const Stack& stack) {
-  // Jetty's reserved threads, and any server's spare acceptors.
+  // Jetty's reserved threads, and any server's spare acceptors and receivers.
   static const RE2 kWaitsItsTurn(
-      R"(.*\$ReservedThread\.waitForTask|sun\.nio\.ch\.(ServerSocketChannel|NioSocket)Impl\.accept)");
+      R"(.*\$ReservedThread\.waitForTask|sun\.nio\.ch\.(ServerSocketChannel|NioSocket)Impl\.accept|)"
+      R"(sun\.nio\.ch\.DatagramChannelImpl\.(receive|blockingReceive)|java\.net\.DatagramSocket\.receive)");
   // Every new stack is asked about, and few have these names.
   const auto near_top = std::span(stack.frames).first(std::min<size_t>(stack.frames.size(), 10));
   if (std::ranges::none_of(near_top, [](const Interned<Frame>& frame) {
-        return *frame->method->name == "accept" || *frame->method->name == "waitForTask";
+        const std::string& name = *frame->method->name;
+        return name == "accept" || name == "waitForTask" || name.ends_with("eceive");
       }))
     return false;
   const auto frames = BelowBlocking(stack);

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <cmath>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "daemon/diagnose/examination.h"
@@ -12,6 +13,10 @@
 
 namespace jvmtap::daemon {
 namespace {
+
+constexpr size_t kRisingCollections = 8;
+// A little more than the time between two.
+constexpr int64_t kMetaspaceReadingSeconds = 7;
 
 // The last value, or where it was heading by the time of the next reading but one.
 double Heading(const std::vector<double>& values) {
@@ -35,34 +40,79 @@ std::string SignOfLimit(const Examination& jvm, const v1::TimeRange& last_second
                       units::Bytes(container.limit_bytes()));
 }
 
-std::string SignOfFullHeap(const Examination& jvm, const v1::TimeRange& last_seconds) {
-  const std::optional<int64_t> most = jvm.Number("jvmtap.heap.max_bytes");
-  if (!most || !jvm.gc.ok()) return "";
-  // The time that it was stopped does not count: a large heap takes long to collect, or to dump.
+using Pauses = std::vector<v1::GcPause>;
+
+// Oldest first. The time that the JVM was stopped does not count against the last seconds: a large
+// heap takes long to collect, or to dump.
+Pauses LastPauses(const Examination& jvm, const v1::TimeRange& last_seconds) {
   using google::protobuf::util::TimeUtil;
-  v1::GetSafepointsRequest request;
-  *request.mutable_range() = last_seconds;
-  const auto safepoints = jvm.Ask<v1::GetSafepointsResponse>(request);
+  v1::GetSafepointsRequest stops;
+  *stops.mutable_range() = last_seconds;
+  const auto safepoints = jvm.Ask<v1::GetSafepointsResponse>(stops);
   const auto since =
       last_seconds.since() - jvm.reply.jvm().paused_for() -
       TimeUtil::NanosecondsToDuration(safepoints.ok() ? safepoints->totals().stopped_ns() : 0);
+  v1::GetGcRequest latest;
+  // A cycle of a concurrent collector has up to eight.
+  latest.set_page_size(64);
+  const auto gc = jvm.Ask<v1::GetGcResponse>(latest);
+  Pauses pauses;
+  if (!gc.ok()) return pauses;
+  for (const v1::GcPause& pause : gc->pauses() | std::views::reverse) {
+    if (pause.start_time() + TimeUtil::NanosecondsToDuration(pause.duration_ns()) >= since)
+      pauses.push_back(pause);
+  }
+  return pauses;
+}
+
+// What a collector does when an allocation has failed and nothing else is left to try.
+bool IsLastResort(const v1::GcPause& pause) {
+  return pause.kind() == "Full" || pause.kind().starts_with("Degenerated") ||
+         (pause.cause() == "Allocation Stall" && !pause.kind().starts_with("Young"));
+}
+
+std::string SignOfFullHeap(const Examination& jvm, const Pauses& pauses) {
+  const std::optional<int64_t> most = jvm.Number("jvmtap.heap.max_bytes");
+  if (!most) return "";
   // Only what a collection leaves tells a full heap from one that is due to be collected.
   std::vector<double> left;
   bool was_futile = false;
-  for (const v1::GcPause& pause : jvm.gc->pauses()) {
-    if (!TellsSurvivors(pause) ||
-        pause.start_time() + TimeUtil::NanosecondsToDuration(pause.duration_ns()) < since)
-      continue;
-    left.insert(left.begin(), static_cast<double>(pause.heap_after_bytes()));
-    was_futile =
-        was_futile || (pause.kind() == "Full" && pause.heap_after_bytes() > *most / 10 * 8);
+  for (const v1::GcPause& pause : pauses) {
+    if (!TellsSurvivors(pause)) continue;
+    left.push_back(static_cast<double>(pause.heap_after_bytes()));
+    was_futile = was_futile || (IsLastResort(pause) && pause.heap_after_bytes() > *most / 10 * 8);
   }
+  if (!was_futile && left.size() > kRisingCollections)
+    left.erase(left.begin(), left.end() - kRisingCollections);
   if (left.empty() || (!was_futile && (left.back() < 0.6 * static_cast<double>(*most) ||
                                        Heading(left) < 0.95 * static_cast<double>(*most) ||
                                        !std::ranges::is_sorted(left))))
     return "";
-  return absl::StrCat("its last collection left ", units::Bytes(std::llround(left.back())),
-                      " of a heap of ", units::Bytes(*most));
+  // The very last may have come after the error, which let go of much.
+  return absl::StrCat("one of its last collections left ",
+                      units::Bytes(std::llround(std::ranges::max(left))), " of a heap of ",
+                      units::Bytes(*most));
+}
+
+// Before the JVM gives up on metaspace or a direct buffer, it collects for that reason.
+std::string SignOfFullPool(const Examination& jvm, const Pauses& pauses) {
+  const auto collected_for = [&](const char* cause) {
+    return std::ranges::count(pauses, cause, &v1::GcPause::cause) != 0;
+  };
+  if (const std::optional<int64_t> most = jvm.Number("jvmtap.pools.metaspace.max_bytes")) {
+    if (collected_for("Metadata GC Clear Soft References") ||
+        collected_for("Last ditch collection"))
+      return "its metaspace had reached its limit of " + units::Bytes(*most);
+    // With -XX:+ExitOnOutOfMemoryError, news of that collection is lost.
+    if (jvm.reply.jvm().state() != v1::JVM_STATE_EXITED && jvm.memory.ok() &&
+        jvm.memory->limit() == v1::MEMORY_LIMIT_METASPACE &&
+        jvm.memory->time_left().seconds() < kMetaspaceReadingSeconds)
+      return "its metaspace was about to reach its limit of " + units::Bytes(*most);
+  }
+  const int64_t most = jvm.Number("jvmtap.buffers.direct.max_bytes").value_or(0);
+  const int64_t used = jvm.Number("jvmtap.buffers.direct.capacity_bytes").value_or(0);
+  if (most == 0 || used < most / 10 * 9 || !collected_for("System.gc()")) return "";
+  return absl::StrCat("its direct buffers took ", units::Bytes(used), " of ", units::Bytes(most));
 }
 
 }  // namespace
@@ -91,9 +141,12 @@ v1::Ending EndingOf(const Examination& jvm) {
   if (const std::string sign = exited ? "" : SignOfLimit(jvm, last_seconds); !sign.empty())
     return conclude(v1::ENDING_KIND_KILLED_AT_LIMIT, true,
                     "it was probably killed at its container's memory limit: " + sign);
-  if (const std::string sign = SignOfFullHeap(jvm, last_seconds); !sign.empty())
-    return conclude(v1::ENDING_KIND_OUT_OF_MEMORY_ERROR, true,
-                    "it probably ended on an OutOfMemoryError: " + sign);
+  const Pauses pauses = LastPauses(jvm, last_seconds);
+  for (const std::string& sign : {SignOfFullHeap(jvm, pauses), SignOfFullPool(jvm, pauses)}) {
+    if (!sign.empty())
+      return conclude(v1::ENDING_KIND_OUT_OF_MEMORY_ERROR, true,
+                      "it probably ended on an OutOfMemoryError: " + sign);
+  }
   return exited ? conclude(v1::ENDING_KIND_EXIT, false, "it exited in order")
                 : conclude(v1::ENDING_KIND_VANISHED, false,
                            absl::StrCat(

@@ -184,7 +184,11 @@ void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
       jvm.Add(v1::FINDING_KIND_HOT_LOCK, WaitingSeverity(hottest.total_ns(), by_class.range()),
               "a lock of class " + hottest.lock().class_name() + " is hot",
               WaitingCost(hottest.total_ns(), by_class.range()),
-              "move slow work, above all I/O, out of the lock, or split the lock", "locks");
+              IsSemaphore(hottest.lock())
+                  ? "add permits or hold them for less time; but if the semaphore only signals "
+                    "work or a shutdown, its waiters are merely idle"
+                  : "move slow work, above all I/O, out of the lock, or split the lock",
+              "locks");
   finding.add_evidence(WaitsText(hottest));
   if (!owners.ok()) return;
   for (const v1::LockRow& row : owners->rows()) {

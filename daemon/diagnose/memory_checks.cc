@@ -30,8 +30,8 @@ Remedy RemedyFor(v1::MemoryUse use) {
               "look for executors and timers that are made again and again and never shut down"};
     case v1::MEMORY_USE_DIRECT_BUFFERS:
       return {v1::FINDING_KIND_NATIVE_GROWTH,
-              "look for direct buffers that stay reachable or are not released; "
-              "-XX:MaxDirectMemorySize turns the leak into an error with a stack"};
+              "look for direct buffers that stay reachable or are not released; at "
+              "-XX:MaxDirectMemorySize the leak becomes an error with a stack"};
     case v1::MEMORY_USE_MALLOC_RETAINED:
       return {
           v1::FINDING_KIND_NATIVE_GROWTH,
@@ -78,8 +78,7 @@ void AddGrowth(Examination& jvm, const v1::GetMemoryResponse& memory,
         "unconfirmed: no marking cycle or full collection ran meanwhile, so it may be garbage");
   if (memory.has_time_left()) {
     finding.add_evidence(absl::StrCat(
-        memory.limit() == v1::MEMORY_LIMIT_CONTAINER ? "the container's limit" : "the largest heap",
-        " is ",
+        units::LimitName(memory.limit()), " is ",
         units::Duration(std::min<int64_t>(memory.time_left().seconds(), 1'000'000'000) *
                         1'000'000'000),
         " away at this rate"));

@@ -115,8 +115,8 @@ bool AddCopying(const std::string& text, v1::Evacuation& evacuation) {
 bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string& text,
                     GcHistory& history) {
   static const RE2 kId(R"(^GC\((\d{1,15})\) )");
-  static const RE2 kNotOfOneCollection(
-      R"(^(Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory))");
+  static const RE2 kComment(
+      R"(^(Relocation Stall|Cancelling GC|\w+ progress for|Failed to allocate|Out Of Memory|Degenerated GC upgrading))");
   static const RE2 kStall(R"(Allocation Stall \(.*\) (\d+[.,]\d+)ms)", RE2::Latin1);
   static const RE2 kPhase(R"(^ +([A-Za-z ]+?)(?: \(ms\))?:? +Min:)");
   re2::StringPiece rest(text);
@@ -132,8 +132,7 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   }
   int64_t id = 0;
   if (!RE2::Consume(&rest, kId, &id))
-    return ReadTrigger(text, trigger_) || RE2::PartialMatch(text, kNotOfOneCollection) ||
-           tags != "gc";
+    return ReadTrigger(text, trigger_) || RE2::PartialMatch(text, kComment) || tags != "gc";
 
   if (collections_.size() >= kOpenCollections && !collections_.contains(id))
     collections_.erase(collections_.begin());
@@ -150,7 +149,8 @@ bool GcLog::AddLine(int64_t time_ns, const std::string& tags, const std::string&
   } else if (tags == "gc,phases" && message.find("Pause ") == std::string::npos) {
     if (!RE2::PartialMatch(message, kPhase, &phase_)) phase_.clear();
   } else {
-    return AddSummary(time_ns, id, message, history) || tags != "gc";
+    return AddSummary(time_ns, id, message, history) || tags != "gc" ||
+           RE2::PartialMatch(message, kComment);
   }
   return true;
 }

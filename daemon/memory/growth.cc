@@ -75,6 +75,20 @@ std::optional<Trend> SteadyRise(std::span<const SizeAt> sizes, Interval stretch,
                rate};
 }
 
+// Keeps the limit that is reached first.
+void ConsiderLimit(v1::MemoryLimit limit, double room_bytes, double rate,
+                   v1::GetMemoryResponse& reply) {
+  using google::protobuf::util::TimeUtil;
+  const double soonest =
+      reply.has_time_left()
+          ? static_cast<double>(TimeUtil::DurationToMilliseconds(reply.time_left())) / 1000
+          : kLongestTimeLeftSeconds;
+  if (rate <= 0 || room_bytes / rate >= soonest) return;
+  reply.set_limit(limit);
+  *reply.mutable_time_left() =
+      TimeUtil::MillisecondsToDuration(std::llround(std::max(0.0, room_bytes / rate) * 1000));
+}
+
 }  // namespace
 
 std::optional<Trend> FindTrend(std::span<const SizeAt> sizes, v1::MemoryUse use,
@@ -103,28 +117,28 @@ void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& rep
       (growth.use() == v1::MEMORY_USE_JAVA_HEAP ? heap_rate : native_rate) +=
           growth.bytes_per_second();
   }
-  double soonest = kLongestTimeLeftSeconds;
-  const auto consider = [&](v1::MemoryLimit limit, double room_bytes, double rate) {
-    if (rate <= 0 || room_bytes / rate >= soonest) return;
-    soonest = std::max(0.0, room_bytes / rate);
-    reply.set_limit(limit);
-    *reply.mutable_time_left() =
-        google::protobuf::util::TimeUtil::MillisecondsToDuration(std::llround(soonest * 1000));
-  };
   const v1::ContainerMemory& container = reply.container();
   // What may be garbage must not hide a native leak's way to the container's limit.
   if (heap && !(heap_is_doubtful && native_rate > 0 && container.has_limit_bytes()))
-    consider(v1::MEMORY_LIMIT_JAVA_HEAP, static_cast<double>(heap->free_bytes), heap_rate);
+    ConsiderLimit(v1::MEMORY_LIMIT_JAVA_HEAP, static_cast<double>(heap->free_bytes), heap_rate,
+                  reply);
   if (!container.has_limit_bytes()) return;
   const auto room = static_cast<double>(container.limit_bytes() - container.used_bytes() +
                                         container.page_cache_bytes());
   // A growing heap adds to the container's use only until all of it is resident.
   const double untouched = heap ? static_cast<double>(heap->untouched_bytes) : room;
   if (heap_rate * room <= untouched * (heap_rate + native_rate)) {
-    consider(v1::MEMORY_LIMIT_CONTAINER, room, heap_rate + native_rate);
+    ConsiderLimit(v1::MEMORY_LIMIT_CONTAINER, room, heap_rate + native_rate, reply);
   } else {
-    consider(v1::MEMORY_LIMIT_CONTAINER, room - untouched, native_rate);
+    ConsiderLimit(v1::MEMORY_LIMIT_CONTAINER, room - untouched, native_rate, reply);
   }
+}
+
+void ConsiderPool(v1::MemoryUse use, v1::MemoryLimit limit, int64_t free_bytes,
+                  v1::GetMemoryResponse& reply) {
+  const auto growth = std::ranges::find(reply.growth(), use, &v1::MemoryGrowth::use);
+  if (growth != reply.growth().end() && !growth->may_be_garbage())
+    ConsiderLimit(limit, static_cast<double>(free_bytes), growth->bytes_per_second(), reply);
 }
 
 }  // namespace jvmtap::daemon

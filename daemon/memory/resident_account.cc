@@ -57,8 +57,11 @@ int64_t DirectCommitted(const JvmSizes& jvm) {
 int64_t JvmMalloc(const JvmSizes& jvm) {
   if (!jvm.tracking) return jvm.direct_bytes;
   const v1::MemoryCategory& total = jvm.tracking->total();
+  // Buffers are counted also while tracking cannot be read. JDK 8 has no category for them.
+  const int64_t newer_bytes =
+      jvm.java_major > 8 ? DirectCommitted(jvm) - Tracked(jvm, {"Other"}).malloc_bytes() : 0;
   return total.malloc_bytes() + total.arena_bytes() + jvm.tracking->tracking_overhead_bytes() +
-         total.malloc_count() * kBlockOverheadBytes;
+         total.malloc_count() * kBlockOverheadBytes + newer_bytes;
 }
 
 std::optional<int64_t> CommittedFor(v1::MemoryUse use, const JvmSizes& jvm) {

@@ -101,6 +101,9 @@ bool CollectedOldObjects(const Jvm& jvm, Interval range, const OwnFigures& figur
   const CounterReadings readings = jvm.counters.Read(range, [](const std::string& name) {
     return name == "sun.gc.collector.1.invocations" || name == "sun.gc.collector.2.invocations";
   });
+  // ZGC on JDK 11 has no such counters, and each of its pauses is part of a marking cycle.
+  if (readings.counters.empty() && perf_data.ok() && CollectorOf(*perf_data) == "ZGC")
+    return !jvm.gc.Pauses(range, 1, 0).empty();
   return std::ranges::any_of(readings.counters,
                              [](const v1::Counter& counter) { return counter.change() > 0; });
 }
@@ -232,6 +235,15 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
                 0, *largest - figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)].value_or(0))};
   }
   SetTimeLeft(heap, reply);
+  const auto consider = [&](v1::MemoryUse use, v1::MemoryLimit limit, const char* used,
+                            const char* most) {
+    if (const int64_t bytes = figures[most].value_or(0); bytes > 0)
+      ConsiderPool(use, limit, bytes - figures[used].value_or(0), reply);
+  };
+  consider(v1::MEMORY_USE_METASPACE, v1::MEMORY_LIMIT_METASPACE, "pools.metaspace.committed_bytes",
+           "pools.metaspace.max_bytes");
+  consider(v1::MEMORY_USE_DIRECT_BUFFERS, v1::MEMORY_LIMIT_DIRECT_BUFFERS,
+           "buffers.direct.capacity_bytes", "buffers.direct.max_bytes");
 }
 
 }  // namespace jvmtap::daemon

@@ -11,7 +11,7 @@ void DescribeTotals(const Jvm& jvm, const CounterReadings& readings, v1::Safepoi
     const v1::Counter* counter = readings.Find(name);
     return counter != nullptr ? counter->change() : 0;
   };
-  const int64_t length_ns = std::max<int64_t>(1, readings.covered.length_ns());
+  const int64_t length_ns = readings.covered.length_ns();
   *totals.mutable_range() = ToRange(jvm, readings.covered);
   totals.set_count(change("sun.rt.safepoints"));
   totals.set_reach_ns(change("sun.rt.safepointSyncTime"));
@@ -35,7 +35,9 @@ absl::Status GetSafepoints(Jvm& jvm, const v1::GetSafepointsRequest& request,
   if (!range.ok()) return range.status();
   const CounterReadings readings = jvm.counters.Read(
       *range, [](const std::string& name) { return name.starts_with("sun.rt."); });
-  const bool has_totals = readings.Find("sun.rt.safepoints") != nullptr;
+  // A range in which no daemon ran has one reading, from before it.
+  const bool has_totals =
+      readings.Find("sun.rt.safepoints") != nullptr && readings.covered.length_ns() > 0;
   const bool has_log = jvm.Unavailable(wire::v1::FEATURE_GC_LOG).empty();
   if (!jvm.counters.perf_data().ok() && !has_log)
     return NoData(jvm, "safepoint data", wire::v1::FEATURE_PERF_DATA,

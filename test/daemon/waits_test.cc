@@ -240,12 +240,15 @@ TEST_F(Waits, OfIdleWorkersAtALockAreNoContention) {
   agent.Ended(at_lock(3, 100,
                       "java/util/concurrent/Semaphore.tryAcquire "
                       "jetty/ReservedThreadExecutor$ReservedThread.waitForTask"));
+  agent.Ended(at_lock(5, 10'000,
+                      "java/util/concurrent/locks/ReentrantLock.lock "
+                      "sun/nio/ch/DatagramChannelImpl.blockingReceive"));
   agent.Open({at_lock(4, 1000, acceptor)});
   agent.Send(kMs);
   EXPECT_EQ(Query({}).total().total_ns(), 1);
   v1::QueryLocksRequest request;
   request.set_scope(v1::WAIT_SCOPE_IDLE);
-  EXPECT_EQ(Query({}, request).total().total_ns(), 110);
+  EXPECT_EQ(Query({}, request).total().total_ns(), 10'110);
 }
 
 }  // namespace

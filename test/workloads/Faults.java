@@ -104,14 +104,21 @@ public final class Faults {
 
   private static void repeat(int threads, long restMillis, Driver.Task task) {
     for (int i = 0; i < threads; i++) {
-      Driver.start("worker-" + i, () -> {
-        while (true) {
-          task.run();
-          if (restMillis > 0) {
-            Thread.sleep(restMillis);
-          }
+      Driver.start("worker-" + i, () -> work(restMillis, task));
+    }
+  }
+
+  private static void work(long restMillis, Driver.Task task) throws Exception {
+    try {
+      while (true) {
+        task.run();
+        if (restMillis > 0) {
+          Thread.sleep(restMillis);
         }
-      });
+      }
+    } finally {
+      // So that there is room to report an OutOfMemoryError, and to halt.
+      KEPT.clear();
     }
   }
 

@@ -68,6 +68,17 @@ TEST_F(PostMortem, TellsAnExitFromAnOutOfMemoryError) {
   EXPECT_THAT(ending.text(), HasSubstr("probably"));
 }
 
+TEST_F(PostMortem, TellsWhichKindOfMemoryRanOut) {
+  if (jdk.major < 17) GTEST_SKIP() << "it needs ZGC";
+  const Words serial = {"-XX:+UseSerialGC"};
+  const auto classes = Plant("class-leak", Join(serial, {"-XX:MaxMetaspaceSize=32m"}));
+  const auto buffers = Plant("direct-leak", Join(serial, {"-XX:MaxDirectMemorySize=150m"}));
+  const auto heap = Plant("heap-leak", {"-XX:+UseZGC", "-Xmx64m"});
+  EXPECT_THAT(AwaitEnding("class-leak").text(), HasSubstr("metaspace had reached its limit of 32"));
+  EXPECT_THAT(AwaitEnding("direct-leak").text(), HasSubstr("direct buffers took"));
+  EXPECT_THAT(AwaitEnding("heap-leak").text(), HasSubstr("of a heap of 64"));
+}
+
 TEST_F(PostMortem, InfersTheKernelsKill) {
   const Cgroup memory("memory", "memory.limit_in_bytes", 96 << 20);
   if (!memory.exists()) GTEST_SKIP() << "it needs to make a cgroup, of version 1";
@@ -97,7 +108,7 @@ TEST_F(PostMortem, OfOneReleaseIsComparedWithTheNext) {
         {"locks", "idle", "--by", "waiter-stack", "--against", against, "--format", "json"});
     ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(locks.out, &reply).ok()) << locks.err;
     EXPECT_TRUE(reply.rows(0).total_ns() == 0 && reply.rows(0).compared_total_ns() > 0);
-    EXPECT_TRUE(HasFrame(reply.rows(0).waiter().stack(), "Faults.lambda$repeat"));
+    EXPECT_TRUE(HasFrame(reply.rows(0).waiter().stack(), "Faults.work"));
     EXPECT_THAT(rig.Cli({"gc", "idle", "--against", against}).out, HasSubstr("against hot-lock"));
     EXPECT_THAT(rig.Cli({"memory", "idle", "--against", against}).out, HasSubstr("hot-lock"));
   }

@@ -37,15 +37,20 @@ TEST_F(PollingOfOneJdk, LeavesAFragmentedAllocatorAloneAndEstimatesWhatItRetains
               20 * kMegabyte);
 }
 
-TEST_F(PollingOfOneJdk, StopsUnderEpsilonWhichFreesNothing) {
+TEST_F(PollingOfOneJdk, UnderEpsilonWhichFreesNothingComesOnlyWithGrowth) {
   if (jdk.major < 11) GTEST_SKIP() << "it needs JDK 11";
   const auto jvm = StartLeaks(
-      rig, jdk, {kTracking, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC", "-Xmx64m"});
-  AwaitPrinted(rig, {"memory"}, "so only --refresh takes another");
-  AwaitPrinted(rig, {"memory"}, "renewed only by jvmtap memory --refresh");
-  const google::protobuf::Timestamp first = MemoryOf(rig).summary().time();
-  EXPECT_GT(RowOf(FreshResident(rig), v1::MEMORY_USE_METASPACE), 0);
-  EXPECT_GT(MemoryOf(rig).summary().time(), first);
+      rig, jdk, {kTracking, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC", "-Xmx512m"});
+  // Under any other collector there would be a summary each second.
+  Eventually("a rest", [&] {
+    const v1::GetMemoryResponse memory = MemoryOf(rig);
+    return memory.has_summary() &&
+           (memory.resident().time() - memory.summary().time()).seconds() >= 3;
+  });
+  Tell(*jvm, "loaders 40");
+  Eventually("the classes", [&] {
+    return RowOf(MemoryOf(rig).resident(), v1::MEMORY_USE_METASPACE) > 32 * kMegabyte;
+  });
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ const LIMITS = {
   [MemoryLimit.UNSPECIFIED]: "no limit is in sight",
   [MemoryLimit.CONTAINER]: "until the container’s limit",
   [MemoryLimit.JAVA_HEAP]: "until the heap is full",
+  [MemoryLimit.METASPACE]: "until MaxMetaspaceSize",
+  [MemoryLimit.DIRECT_BUFFERS]: "until MaxDirectMemorySize",
 };
 
 function stats({ resident, container, growth, timeLeft, limit }: GetMemoryResponse): Stat[] {
