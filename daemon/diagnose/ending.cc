@@ -100,8 +100,10 @@ std::string SignOfFullPool(const Examination& jvm, const Pauses& pauses) {
     return std::ranges::count(pauses, cause, &v1::GcPause::cause) != 0;
   };
   if (const std::optional<int64_t> most = jvm.Number("jvmtap.pools.metaspace.max_bytes")) {
+    // JDK 8 shows the last try as part of the ordinary collection before it.
     if (collected_for("Metadata GC Clear Soft References") ||
-        collected_for("Last ditch collection"))
+        (jvm.reply.jvm().java_major() == 8 && collected_for("Metadata GC Threshold") &&
+         jvm.Number("sun.gc.metaspace.capacity") > *most / 20 * 19))
       return "its metaspace had reached its limit of " + units::Bytes(*most);
     // With -XX:+ExitOnOutOfMemoryError, news of that collection is lost.
     if (jvm.reply.jvm().state() != v1::JVM_STATE_EXITED && jvm.memory.ok() &&

@@ -13,8 +13,8 @@ using google::protobuf::util::TimeUtil;
 Examination::Examination(const Calls& calls, v1::TimeRange range, v1::DiagnoseResponse& reply)
     : reply(reply), calls_(calls), range_(std::move(range)) {
   v1::GetCountersRequest wanted;
-  for (const char* glob :
-       {"jvmtap.[chp]*", "jvmtap.buffers.*", "jvmtap.threads.*", "java.threads.live"})
+  for (const char* glob : {"jvmtap.[chp]*", "jvmtap.buffers.*", "jvmtap.threads.*",
+                           "java.threads.live", "sun.gc.metaspace.capacity"})
     wanted.add_globs(glob);
   counters = Ask<v1::GetCountersResponse>(wanted);
   v1::GetGcRequest latest;
