@@ -99,10 +99,8 @@ class Agent {
         thread_list_(jvmti, waits_, internals_.thread_clocks.get(), stalls_, mailbox_,
                      identity.java_major),
         owners_(jvmti, waits_, releases_, stragglers_, internals_, mailbox_, identity.java_major),
-        poller_(mailbox_.poller_bell(), trace_.statistics,
-                [this](JNIEnv* jni) { return Poll(jni); }),
-        sampler_(trace_.sampler.bell(), trace_.statistics,
-                 [this](JNIEnv* jni) { return owners_.Poll(jni); }),
+        poller_(mailbox_.poller_bell(), trace_, [this](JNIEnv* jni) { return Poll(jni); }),
+        sampler_(trace_.sampler.bell(), trace_, [this](JNIEnv* jni) { return owners_.Poll(jni); }),
         sender_(trace_, mailbox_,
                 {&perf_data_, &gc_log_, &gc_snapshots_, &process_, &memory_, &stalls_, &singles_},
                 identity, options.dir + kAgentSocketName, options.daemon_uid) {}

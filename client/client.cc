@@ -161,7 +161,8 @@ absl::Status Client::CheckSocketOwner() const {
 
 absl::Status Client::Explain(absl::Status status) const {
   // What a daemon that is connected says is about the call.
-  if (absl::IsUnavailable(status) && channel_->GetState(false) != GRPC_CHANNEL_READY) {
+  if (absl::IsUnavailable(status) &&
+      (status.message().empty() || channel_->GetState(false) != GRPC_CHANNEL_READY)) {
     if (socket_path_.empty()) {
       return absl::UnavailableError(
           absl::StrCat("no daemon answers at ", address(), ": ",
@@ -170,6 +171,8 @@ absl::Status Client::Explain(absl::Status status) const {
     return absl::UnavailableError(absl::StrCat("no daemon answers at ", address(),
                                                ": start jvmtapd, or use jvmtap run -- java ..."));
   }
+  if (absl::IsCancelled(status) && absl::EqualsIgnoreCase(status.message(), "cancelled"))
+    return absl::CancelledError(absl::StrCat("the daemon at ", address(), " broke off the call"));
   if (absl::IsUnauthenticated(status) && server_.credentials.token.empty())
     return absl::UnauthenticatedError(absl::StrCat(status.message(), "; see --token-file"));
   if (absl::IsDeadlineExceeded(status)) {

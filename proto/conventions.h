@@ -12,6 +12,9 @@ inline constexpr char kVersion[] = "0.1.0";
 
 inline constexpr int kMaxLockQueriesInBatch = 16;
 
+// The one gauge that only rises: the time for which the whole process has not run.
+inline constexpr char kFrozenGauge[] = "process.frozen_ns";
+
 inline constexpr char kAgentSocketName[] = "/agent.sock";
 inline constexpr char kApiSocketName[] = "/api.sock";
 

@@ -9,8 +9,8 @@
 
 namespace jvmtap::agent {
 
-Worker::Worker(Doorbell& bell, Statistics& statistics, Round round)
-    : bell_(bell), statistics_(statistics), round_(std::move(round)) {}
+Worker::Worker(Doorbell& bell, Trace& trace, Round round)
+    : bell_(bell), trace_(trace), round_(std::move(round)) {}
 
 void Worker::Start(jvmtiEnv* jvmti, JNIEnv* jni, const char* name) {
   const auto check = [&](bool ok) {
@@ -50,8 +50,8 @@ void Worker::Run(JNIEnv* jni) {
       // Native memory has run out, which may pass; or the round has been cut short by Stop.
       due_ns = NowNs() + kSecondNs;
     }
-    statistics_.Add(Statistic::kCpuNs, cpu.LapNs());
-    if (!stopping_) bell_.Wait(due_ns);
+    trace_.statistics.Add(Statistic::kCpuNs, cpu.LapNs());
+    if (!stopping_) trace_.freezes.Sleep(bell_, due_ns);
   }
 }
 

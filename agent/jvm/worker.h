@@ -9,7 +9,7 @@
 #include <functional>
 
 #include "agent/trace/doorbell.h"
-#include "agent/trace/statistics.h"
+#include "agent/trace/trace.h"
 
 namespace jvmtap::agent {
 
@@ -18,7 +18,7 @@ class Worker {
   // Does one round of work and returns when the next is due. It may be called early.
   using Round = std::function<int64_t(JNIEnv*)>;
 
-  Worker(Doorbell& bell, Statistics& statistics, Round round);
+  Worker(Doorbell& bell, Trace& trace, Round round);
 
   // Throws std::runtime_error if the thread cannot be made.
   void Start(jvmtiEnv* jvmti, JNIEnv* jni, const char* name);
@@ -33,7 +33,7 @@ class Worker {
   void Run(JNIEnv* jni);
 
   Doorbell& bell_;
-  Statistics& statistics_;
+  Trace& trace_;
   Round round_;
   std::atomic<bool> stopping_{false};
 };

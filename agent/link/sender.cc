@@ -9,6 +9,7 @@
 
 #include "jvmtap/wire/v1/fields.h"
 #include "proto/attach_result.h"
+#include "proto/conventions.h"
 
 namespace jvmtap::agent {
 namespace {
@@ -82,7 +83,7 @@ void Sender::Run() {
     }
     if (last_try) break;
     const int64_t retry_ns = NowNs() + kRetryNs;
-    while (!finishing_ && NowNs() < retry_ns) trace_.sender_bell.Wait(retry_ns);
+    while (!finishing_ && NowNs() < retry_ns) trace_.freezes.Sleep(trace_.sender_bell, retry_ns);
   }
   finished_.Ring();
 }
@@ -106,7 +107,7 @@ void Sender::Serve(Connection& connection) {
     Ship(connection, tick ? Round::kTick : Round::kEventsOnly);
     RenewMetadata();
     pollfd commands{connection.fd(), POLLIN, 0};
-    trace_.sender_bell.Wait(tick_ns, &commands);
+    trace_.freezes.Sleep(trace_.sender_bell, tick_ns, &commands);
     if (commands.revents != 0) Obey(connection.Receive());
   }
   Ship(connection, Round::kLast);
@@ -181,6 +182,7 @@ void Sender::Ship(Connection& connection, Round round) {
     }
     frame_.AddShortfalls(mailbox_.shortfalls());
     AddStatistics();
+    frame_.AddFigure(fields::AgentFrame::gauges, kFrozenGauge, trace_.freezes.total_ns());
   }
   if (round == Round::kLast) frame_.writer().add_bool(fields::AgentFrame::exiting, true);
   if (!frame_.bytes().empty()) SendFrame(connection);

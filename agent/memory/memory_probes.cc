@@ -29,7 +29,7 @@ MemoryProbes::MemoryProbes(JavaVM* vm, jvmtiEnv* jvmti, Trace& trace, StackRecor
       resident_(landmarks_),
       heap_(vm, trace, stacks, java_major, mailbox),
       malloc_(vm, jvmti, stacks, landmarks_, mailbox),
-      worker_(bell_, trace.statistics, [this](JNIEnv* jni) { return Work(jni); }) {}
+      worker_(bell_, trace, [this](JNIEnv* jni) { return Work(jni); }) {}
 
 void MemoryProbes::Start(JNIEnv* jni, bool at_jvm_start) {
   // Wherever the management table may be used, so may other internals.

@@ -131,8 +131,8 @@ void ResidentProbe::AddAllocatorTotals(std::span<const AddressRange> arenas, boo
   const FreeBlocks estimate = EstimateFreeBlocks(arenas);
   allocator_due_ns_ = NowNs() + std::max(kMinuteNs, 2000 * cpu.LapNs());
   small_free_bytes_ = estimate.small_bytes;
-  if (in_full ? estimate.count > kMostFreeBlocksOnRequest
-              : estimate.count > kMostFreeBlocks || walk_is_slow_)
+  if (estimate.count >
+      (in_full ? kMostFreeBlocksOnRequest : std::min(kMostFreeBlocks, quick_blocks_)))
     return;
 
   small_free_bytes_.reset();
@@ -140,8 +140,9 @@ void ResidentProbe::AddAllocatorTotals(std::span<const AddressRange> arenas, boo
   if (AddMallinfo<uint64_t>("mallinfo2", totals) || AddMallinfo<uint32_t>("mallinfo", totals))
     memory.AddMessage(fields::MemoryFields::malloc_totals, totals);
   const int64_t cost_ns = cpu.LapNs();
-  walk_is_slow_ = cost_ns > kLongestAllocatorWalkNs;
-  if (!walk_is_slow_) allocator_due_ns_ = std::max(allocator_due_ns_, NowNs() + 10'000 * cost_ns);
+  const bool is_slow = cost_ns > kLongestAllocatorWalkNs;
+  quick_blocks_ = is_slow ? estimate.count / 2 : SIZE_MAX;
+  if (!is_slow) allocator_due_ns_ = std::max(allocator_due_ns_, NowNs() + 10'000 * cost_ns);
 }
 
 }  // namespace jvmtap::agent

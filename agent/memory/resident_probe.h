@@ -46,8 +46,8 @@ class ResidentProbe {
   int64_t mark_bytes_ = 0;
   int64_t allocator_due_ns_ = 0;
   std::optional<size_t> small_free_bytes_;
-  // The allocator is then asked only on request.
-  bool walk_is_slow_ = false;
+  // After a slow walk, the next comes unasked only once there are no more free blocks than this.
+  size_t quick_blocks_ = SIZE_MAX;
 };
 
 }  // namespace jvmtap::agent

@@ -3,6 +3,19 @@
 #include "agent/jvm/references.h"
 
 namespace jvmtap::agent {
+namespace {
+
+// The JVM ends the name of a lambda's class, or of another hidden one, with a separator and a
+// number.
+bool IsHidden(jvmtiEnv* jvmti, jclass type) {
+  Allocated<char> signature(jvmti);
+  jvmti->GetClassSignature(type, signature.out(), nullptr);
+  const std::string_view name = signature.text();
+  const std::string_view last = name.substr(name.find_last_of("./") + 1);
+  return !last.empty() && last[0] >= '0' && last[0] <= '9';
+}
+
+}  // namespace
 
 void LifecycleProbe::OnThread(Kind kind, JNIEnv* jni, jthread thread) {
   SingleEvent event = recorder_.Begin(kind);
@@ -12,10 +25,11 @@ void LifecycleProbe::OnThread(Kind kind, JNIEnv* jni, jthread thread) {
 }
 
 void LifecycleProbe::OnClassLoad(JNIEnv* jni, jthread thread, jclass type) {
-  // The JVM reports a class again for each loader that delegates to the one that defined it.
+  // The JVM reports a class again for each loader that delegates to the one that defined it. Only a
+  // hidden class is prepared before its first report.
   jint status = 0;
   jvmti_->GetClassStatus(type, &status);
-  if ((status & JVMTI_CLASS_STATUS_PREPARED) != 0) return;
+  if ((status & JVMTI_CLASS_STATUS_PREPARED) != 0 && !IsHidden(jvmti_, type)) return;
   const uint32_t hash = IdentityHash(jvmti_, type);
   if (loaded_[hash % loaded_.size()].exchange(hash) == hash) return;
   SingleEvent event = recorder_.Begin(Kind::kClassLoad);

@@ -6,6 +6,7 @@
 #include "agent/trace/dictionary.h"
 #include "agent/trace/doorbell.h"
 #include "agent/trace/event_queue.h"
+#include "agent/trace/freeze_meter.h"
 #include "agent/trace/sampler_alarm.h"
 #include "agent/trace/statistics.h"
 #include "agent/trace/switches.h"
@@ -28,6 +29,7 @@ struct Trace {
   WaitClock clock;
   Switches switches;
   Doorbell sender_bell;
+  FreezeMeter freezes;
   SamplerAlarm sampler;
   BufferPool buffers;
   WaitTable waits;

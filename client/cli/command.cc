@@ -29,13 +29,13 @@ absl::Time ParseTime(const std::string& option, const std::string& text, absl::T
   for (const char* format : {absl::RFC3339_full, "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%dT%H:%M",
                              "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M"}) {
     absl::Time time;
-    if (absl::ParseTime(format, text, absl::LocalTimeZone(), &time, nullptr)) return time;
+    if (absl::ParseTime(format, text, render::LocalZone(), &time, nullptr)) return time;
   }
   // A time of day means the last one, but one that is soon to come may end a range.
   for (const char* format : {"%H:%M", "%H:%M:%S"}) {
     absl::Time clock;
     if (!absl::ParseTime(format, text, &clock, nullptr)) continue;
-    const absl::TimeZone zone = absl::LocalTimeZone();
+    const absl::TimeZone zone = render::LocalZone();
     const absl::CivilDay today = absl::ToCivilDay(absl::Now(), zone);
     const auto on = [&](absl::CivilDay day) {
       return absl::FromCivil(absl::CivilSecond(day) + absl::ToUnixSeconds(clock), zone);

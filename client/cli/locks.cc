@@ -96,7 +96,8 @@ std::vector<std::string> Notes(const v1::QueryLocksRequest& request,
     add(reply.pinned_ns(), " of this kept the carriers of virtual threads: see --pinned");
   if (request.scope() == v1::WAIT_SCOPE_UNSPECIFIED)
     add(reply.set_aside_ns(),
-        " more (sampled) went on getting locks back after wait or await: see --reentry");
+        " more (sampled) went on getting locks back after wait or await, or on waits from before "
+        "an attach: see --reentry");
   if (request.scope() == v1::WAIT_SCOPE_OTHER)
     add(reply.set_aside_ns(), " that idle workers waited for work is left out: see --idle");
   return notes;

@@ -152,7 +152,7 @@ class TopScreen {
             : std::max(0, marked_ + 2 - room);
     std::vector<std::string> screen = {
         absl::StrCat(
-            "jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), absl::LocalTimeZone()),
+            "jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), render::LocalZone()),
             ", over the last minute. ", "JVMs: ", overview_.servers.size(),
             overview_.failures.empty()
                 ? ""

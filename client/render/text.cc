@@ -15,8 +15,15 @@ const char* KindMark(const v1::Party& party) {
 
 }  // namespace
 
+absl::TimeZone LocalZone() {
+  // Abseil's own local zone takes a TZ such as JST-9 for UTC.
+  absl::TimeZone zone;
+  absl::LoadTimeZone("libc:localtime", &zone);
+  return zone;
+}
+
 std::string Time(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", time, absl::LocalTimeZone());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", time, LocalZone());
 }
 
 std::string Time(const google::protobuf::Timestamp& time) { return Time(TimeOf(time)); }

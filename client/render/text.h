@@ -18,6 +18,9 @@ using units::Bytes;
 using units::Count;
 using units::Duration;
 using units::FrameText;
+
+// By TZ, or else the system's setting.
+absl::TimeZone LocalZone();
 using units::Percent;
 
 // In local time, such as "2027-01-02 03:12:45.120".

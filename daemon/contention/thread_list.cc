@@ -39,11 +39,8 @@ void FindOwners(absl::flat_hash_map<uint32_t, Party> owners, std::vector<ThreadR
   }
 }
 
-}  // namespace
-
-void ThreadList::FindStill(int64_t time_ns, std::vector<ThreadReading>& threads) const {
-  absl::flat_hash_map<int64_t, const ThreadReading*> before;
-  for (const ThreadReading& thread : threads_) before[thread.party.thread] = &thread;
+void FindStill(int64_t time_ns, const absl::flat_hash_map<int64_t, const ThreadReading*>& before,
+               std::vector<ThreadReading>& threads) {
   for (ThreadReading& thread : threads) {
     thread.still_since_ns = time_ns;
     if (!thread.lock_class || thread.cpu_ns == 0) continue;
@@ -57,10 +54,21 @@ void ThreadList::FindStill(int64_t time_ns, std::vector<ThreadReading>& threads)
   }
 }
 
+}  // namespace
+
 void ThreadList::Replace(int64_t time_ns, std::vector<ThreadReading> threads,
                          const WaitGraph& graph) {
+  // A wait can outlive the agent's metadata, in which its class was defined.
+  absl::flat_hash_map<int64_t, const ThreadReading*> before;
+  for (const ThreadReading& thread : threads_) before[thread.party.thread] = &thread;
+  for (ThreadReading& thread : threads) {
+    const auto same = before.find(thread.party.thread);
+    if (!thread.lock_class && thread.lock_hash != 0 && same != before.end() &&
+        same->second->lock_hash == thread.lock_hash)
+      thread.lock_class = same->second->lock_class;
+  }
   FindOwners(graph.OwnersSince(time_ns - kSecondNs), threads);
-  FindStill(time_ns, threads);
+  FindStill(time_ns, before, threads);
   time_ns_ = time_ns;
   threads_ = std::move(threads);
   if (next_base_.time_ns != 0 && time_ns - next_base_.time_ns < kSecondNs) return;

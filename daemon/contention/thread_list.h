@@ -47,8 +47,6 @@ class ThreadList {
     absl::flat_hash_map<int64_t, int64_t> by_thread;
   };
 
-  void FindStill(int64_t time_ns, std::vector<ThreadReading>& threads) const;
-
   int64_t time_ns_ = 0;
   std::vector<ThreadReading> threads_;
   // Shares are measured from `base_`, which `next_base_` replaces once it is a second old.

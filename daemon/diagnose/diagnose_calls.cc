@@ -12,12 +12,16 @@
 namespace jvmtap::daemon {
 namespace {
 
-absl::Status Examine(const Calls& calls, const v1::Jvm& about, const v1::TimeRange& range,
+absl::Status Examine(const Calls& calls, const v1::Jvm& about, v1::TimeRange range,
                      v1::DiagnoseResponse& reply) {
   *reply.mutable_jvm() = about;
   if (range.has_since() && range.has_until() && range.until() < range.since())
     return absl::InvalidArgumentError("the time range ends before it begins");
   const auto last = about.start_time() + about.uptime();
+  // A JVM that is frozen lives on beyond its last data.
+  if (about.state() == v1::JVM_STATE_SILENT && range.since() > last &&
+      range.since() < last + about.data_age())
+    *range.mutable_since() = last;
   *reply.mutable_range()->mutable_since() =
       range.has_since() ? std::max(range.since(), about.start_time()) : about.start_time();
   *reply.mutable_range()->mutable_until() =

@@ -94,27 +94,45 @@ std::string SignOfFullHeap(const Examination& jvm, const Pauses& pauses) {
                       units::Bytes(*most));
 }
 
-// Before the JVM gives up on metaspace or a direct buffer, it collects for that reason.
-std::string SignOfFullPool(const Examination& jvm, const Pauses& pauses) {
+// Before the JVM gives up on metaspace, it collects for that reason.
+std::string SignOfFullMetaspace(const Examination& jvm, const Pauses& pauses) {
+  const std::optional<int64_t> most = jvm.Number("jvmtap.pools.metaspace.max_bytes");
+  if (!most) return "";
   const auto collected_for = [&](const char* cause) {
     return std::ranges::count(pauses, cause, &v1::GcPause::cause) != 0;
   };
-  if (const std::optional<int64_t> most = jvm.Number("jvmtap.pools.metaspace.max_bytes")) {
-    // JDK 8 shows the last try as part of the ordinary collection before it.
-    if (collected_for("Metadata GC Clear Soft References") ||
-        (jvm.reply.jvm().java_major() == 8 && collected_for("Metadata GC Threshold") &&
-         jvm.Number("sun.gc.metaspace.capacity") > *most / 20 * 19))
-      return "its metaspace had reached its limit of " + units::Bytes(*most);
-    // With -XX:+ExitOnOutOfMemoryError, news of that collection is lost.
-    if (jvm.reply.jvm().state() != v1::JVM_STATE_EXITED && jvm.memory.ok() &&
-        jvm.memory->limit() == v1::MEMORY_LIMIT_METASPACE &&
-        jvm.memory->time_left().seconds() < kMetaspaceReadingSeconds)
-      return "its metaspace was about to reach its limit of " + units::Bytes(*most);
-  }
+  // JDK 8 shows the last try as part of the ordinary collection before it.
+  if (collected_for("Metadata GC Clear Soft References") ||
+      (jvm.reply.jvm().java_major() == 8 && collected_for("Metadata GC Threshold") &&
+       jvm.Number("sun.gc.metaspace.capacity") > *most / 20 * 19))
+    return "its metaspace had reached its limit of " + units::Bytes(*most);
+  // With -XX:+ExitOnOutOfMemoryError, news of that collection is lost.
+  if (jvm.reply.jvm().state() != v1::JVM_STATE_EXITED && jvm.memory.ok() &&
+      jvm.memory->limit() == v1::MEMORY_LIMIT_METASPACE &&
+      jvm.memory->time_left().seconds() < kMetaspaceReadingSeconds)
+    return "its metaspace was about to reach its limit of " + units::Bytes(*most);
+  return "";
+}
+
+// At the limit the JDK calls System.gc(), as a healthy JVM does again and again. It gives up only
+// if nothing has been freed half a second later.
+std::string SignOfFullBuffers(const Examination& jvm, const Pauses& pauses,
+                              const google::protobuf::Timestamp& end) {
+  using google::protobuf::util::TimeUtil;
   const int64_t most = jvm.Number("jvmtap.buffers.direct.max_bytes").value_or(0);
-  const int64_t used = jvm.Number("jvmtap.buffers.direct.capacity_bytes").value_or(0);
-  if (most == 0 || used < most / 10 * 9 || !collected_for("System.gc()")) return "";
-  return absl::StrCat("its direct buffers took ", units::Bytes(used), " of ", units::Bytes(most));
+  const auto newest_first = pauses | std::views::reverse;
+  const auto collection = std::ranges::find(newest_first, "System.gc()", &v1::GcPause::cause);
+  if (most == 0 || collection == newest_first.end() ||
+      end - collection->start_time() < TimeUtil::MillisecondsToDuration(500))
+    return "";
+  v1::TimeRange lately;
+  *lately.mutable_since() = end - TimeUtil::SecondsToDuration(10);
+  const std::vector<double> used = jvm.SeriesOf("jvmtap.buffers.direct.capacity_bytes", 20, lately);
+  if (used.empty() || used.back() < 0.9 * static_cast<double>(most) ||
+      !std::ranges::is_sorted(used))
+    return "";
+  return absl::StrCat("its direct buffers took ", units::Bytes(std::llround(used.back())), " of ",
+                      units::Bytes(most));
 }
 
 }  // namespace
@@ -144,7 +162,8 @@ v1::Ending EndingOf(const Examination& jvm) {
     return conclude(v1::ENDING_KIND_KILLED_AT_LIMIT, true,
                     "it was probably killed at its container's memory limit: " + sign);
   const Pauses pauses = LastPauses(jvm, last_seconds);
-  for (const std::string& sign : {SignOfFullHeap(jvm, pauses), SignOfFullPool(jvm, pauses)}) {
+  for (const std::string& sign : {SignOfFullHeap(jvm, pauses), SignOfFullMetaspace(jvm, pauses),
+                                  SignOfFullBuffers(jvm, pauses, ending.time())}) {
     if (!sign.empty())
       return conclude(v1::ENDING_KIND_OUT_OF_MEMORY_ERROR, true,
                       "it probably ended on an OutOfMemoryError: " + sign);

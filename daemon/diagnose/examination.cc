@@ -74,7 +74,8 @@ v1::Finding& Examination::Add(v1::FindingKind kind, double severity, const std::
                     TimeUtil::ToString(TimeUtil::SecondsToTimestamp(time.seconds())));
   };
   // With a range, memory would give a diff.
-  if (command == "deadlocks" || command == "threads" || command == "memory") return finding;
+  if (command == "deadlocks" || command == "threads" || command == "memory" || command == "status")
+    return finding;
   if (range_.has_since()) add_time(" --since ", range_.since());
   if (range_.has_until()) add_time(" --until ", range_.until());
   return finding;

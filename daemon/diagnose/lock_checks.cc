@@ -16,6 +16,8 @@ namespace {
 // Less is lost in the noise of a start-up or a busy machine.
 constexpr double kLeastWaiters = 0.5;
 constexpr double kLeastWaitingNs = 3e9;
+constexpr char kHotLockAdvice[] =
+    "move slow work, above all I/O, out of the lock, or split the lock";
 
 bool Matters(int64_t waited_ns, const v1::TimeRange& range) {
   return static_cast<double>(waited_ns) >= kLeastWaitingNs &&
@@ -187,7 +189,7 @@ void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
               IsSemaphore(hottest.lock())
                   ? "add permits or hold them for less time; but if the semaphore only signals "
                     "work or a shutdown, its waiters are merely idle"
-                  : "move slow work, above all I/O, out of the lock, or split the lock",
+                  : kHotLockAdvice,
               "locks");
   finding.add_evidence(WaitsText(hottest));
   if (!owners.ok()) return;
@@ -206,6 +208,23 @@ void CheckHotLock(Examination& jvm, const v1::QueryLocksResponse& by_class) {
         released ? " of the waiting was for a release in " : " of the waiting was for an owner in ",
         units::FrameText(row.owner().frame())));
   }
+}
+
+// These waits have no event, so they are only sampled.
+void CheckReentries(Examination& jvm) {
+  constexpr int64_t kLeastSamples = 10;
+  const auto owners = jvm.Ask<v1::QueryLocksResponse>(
+      TopRows(v1::WAIT_SCOPE_REENTRY, {v1::LOCK_KEY_OWNER_FRAME}, 1));
+  if (!owners.ok() || owners->rows().empty() || owners->total().samples() < kLeastSamples) return;
+  const int64_t waited_ns = owners->total().total_ns();
+  const v1::Party& owner = owners->rows(0).owner();
+  jvm.Add(v1::FINDING_KIND_HOT_LOCK, WaitingSeverity(waited_ns, owners->range()),
+          "a lock is hot" +
+              (owner.has_frame() ? ", held in " + units::FrameText(owner.frame()) : ""),
+          WaitingCost(waited_ns, owners->range()), kHotLockAdvice, "locks --reentry")
+      .add_evidence(
+          "sampled: they were getting it back after wait or await, or were blocked before the "
+          "agent was attached");
 }
 
 void CheckPinning(Examination& jvm, const v1::QueryLocksResponse& locks,
@@ -262,6 +281,9 @@ void CheckLocks(Examination& jvm) {
     if (!jvm.Found(v1::FINDING_KIND_DEADLOCK) || hottest.count() > 2 * hottest.in_progress())
       CheckHotLock(jvm, *locks);
   }
+  if (Matters(locks->set_aside_ns(), locks->range()) && !jvm.Found(v1::FINDING_KIND_DEADLOCK) &&
+      !jvm.Found(v1::FINDING_KIND_HOT_LOCK))
+    CheckReentries(jvm);
   CheckPools(jvm, *others, "locks --waits");
   CheckDrainedPools(jvm);
   jvm.NotChecked("brief waits for a pool",

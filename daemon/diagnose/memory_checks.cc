@@ -31,7 +31,7 @@ Remedy RemedyFor(v1::MemoryUse use) {
     case v1::MEMORY_USE_DIRECT_BUFFERS:
       return {v1::FINDING_KIND_NATIVE_GROWTH,
               "look for direct buffers that stay reachable or are not released; at "
-              "-XX:MaxDirectMemorySize the leak becomes an error with a stack"};
+              "-XX:MaxDirectMemorySize a leak of ByteBuffers becomes an error with a stack"};
     case v1::MEMORY_USE_MALLOC_RETAINED:
       return {
           v1::FINDING_KIND_NATIVE_GROWTH,

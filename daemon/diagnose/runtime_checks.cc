@@ -1,12 +1,14 @@
-// Safepoints, CPU throttling and the code cache.
+// Safepoints, a frozen process, CPU throttling and the code cache.
 #include <google/protobuf/util/time_util.h>
 #include <re2/re2.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "daemon/diagnose/examination.h"
 #include "jvmtap/v1/safepoints.pb.h"
+#include "proto/conventions.h"
 #include "proto/units.h"
 
 namespace jvmtap::daemon {
@@ -55,6 +57,35 @@ void CheckSafepoints(Examination& jvm) {
       absl::StrCat(units::Count(worst->stopped().count()), " for ", worst->name(),
                    " stopped it for ", units::Duration(worst->stopped().total_ns()),
                    "; the slowest took ", units::Duration(worst->reach().max_ns()), " to reach"));
+}
+
+// Like throttling, it goes before the waits and pauses that it stretches.
+void CheckFreezes(Examination& jvm) {
+  using google::protobuf::util::TimeUtil;
+  constexpr char kAdvice[] =
+      "look for SIGSTOP, a debugger, a paused container or virtual machine, or heavy swapping";
+  const v1::Jvm& about = jvm.reply.jvm();
+  const auto last = about.start_time() + about.uptime();
+  const auto text_of = [](const google::protobuf::Timestamp& time) {
+    return TimeUtil::ToString(TimeUtil::SecondsToTimestamp(time.seconds()));
+  };
+  if (about.state() == v1::JVM_STATE_SILENT && jvm.reply.range().until() == last) {
+    jvm.Add(v1::FINDING_KIND_FROZEN, 0.99, "the process does not run",
+            "nothing has come from it since " + text_of(last), kAdvice, "status");
+    return;
+  }
+  if (!jvm.counters.ok() || !jvm.counters->has_range()) return;
+  const v1::TimeRange& covered = jvm.counters->range();
+  const double share =
+      std::min(1.0, jvm.Rate(std::string("jvmtap.") + kFrozenGauge).value_or(0) / 1e9);
+  const auto frozen_ns = std::llround(share * static_cast<double>(TimeUtil::DurationToNanoseconds(
+                                                  covered.until() - covered.since())));
+  if (share < 0.02 || frozen_ns < 2'000'000'000) return;
+  jvm.Add(v1::FINDING_KIND_FROZEN, 0.3 + share, "the whole process did not run for a while",
+          absl::StrCat("frozen for ", units::Duration(frozen_ns), ", ", units::Percent(share),
+                       " of the time"),
+          kAdvice, "counters --match 'jvmtap.process.*'")
+      .add_evidence("the agent's own threads overslept, which no pause of the JVM's can cause");
 }
 
 void CheckThrottling(Examination& jvm) {
@@ -108,6 +139,7 @@ void CheckCodeCache(Examination& jvm) {
 
 void CheckRuntime(Examination& jvm) {
   CheckSafepoints(jvm);
+  CheckFreezes(jvm);
   CheckThrottling(jvm);
   CheckCodeCache(jvm);
   v1::Vitals& vitals = *jvm.reply.mutable_vitals();

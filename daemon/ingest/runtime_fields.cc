@@ -10,6 +10,7 @@
 #include "daemon/counters/secrets.h"
 #include "daemon/ingest/gc_snapshots.h"
 #include "daemon/ingest/java_text.h"
+#include "proto/conventions.h"
 
 namespace jvmtap::daemon {
 namespace {
@@ -83,7 +84,9 @@ void RuntimeFields::ApplyGauges(const wire::v1::AgentFrame& frame, Jvm& jvm) {
   std::optional<int64_t> heap_used;
   for (const wire::v1::Statistic& gauge : frame.gauges()) {
     const auto value = static_cast<int64_t>(std::min<uint64_t>(gauge.value(), INT64_MAX));
-    jvm.counters.SetOwn(ToUtf8(gauge.name().substr(0, 64)), value);
+    jvm.counters.SetOwn(
+        ToUtf8(gauge.name().substr(0, 64)), value,
+        gauge.name() == kFrozenGauge ? v1::VARIABILITY_MONOTONIC : v1::VARIABILITY_VARIABLE);
     if (gauge.name() == "heap.used_bytes") heap_used = value;
   }
   if (frame.perf_data().empty() || !jvm.counters.perf_data().ok()) return;

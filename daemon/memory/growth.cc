@@ -75,20 +75,6 @@ std::optional<Trend> SteadyRise(std::span<const SizeAt> sizes, Interval stretch,
                rate};
 }
 
-// Keeps the limit that is reached first.
-void ConsiderLimit(v1::MemoryLimit limit, double room_bytes, double rate,
-                   v1::GetMemoryResponse& reply) {
-  using google::protobuf::util::TimeUtil;
-  const double soonest =
-      reply.has_time_left()
-          ? static_cast<double>(TimeUtil::DurationToMilliseconds(reply.time_left())) / 1000
-          : kLongestTimeLeftSeconds;
-  if (rate <= 0 || room_bytes / rate >= soonest) return;
-  reply.set_limit(limit);
-  *reply.mutable_time_left() =
-      TimeUtil::MillisecondsToDuration(std::llround(std::max(0.0, room_bytes / rate) * 1000));
-}
-
 }  // namespace
 
 std::optional<Trend> FindTrend(std::span<const SizeAt> sizes, v1::MemoryUse use,
@@ -104,6 +90,19 @@ std::optional<Trend> FindTrend(std::span<const SizeAt> sizes, v1::MemoryUse use,
     if (auto trend = SteadyRise(sizes, stretch, LeastGrowth(stretch, use, rss_bytes))) return trend;
   }
   return std::nullopt;
+}
+
+void ConsiderLimit(v1::MemoryLimit limit, double room_bytes, double rate,
+                   v1::GetMemoryResponse& reply) {
+  using google::protobuf::util::TimeUtil;
+  const double soonest =
+      reply.has_time_left()
+          ? static_cast<double>(TimeUtil::DurationToMilliseconds(reply.time_left())) / 1000
+          : kLongestTimeLeftSeconds;
+  if (rate <= 0 || room_bytes / rate >= soonest) return;
+  reply.set_limit(limit);
+  *reply.mutable_time_left() =
+      TimeUtil::MillisecondsToDuration(std::llround(std::max(0.0, room_bytes / rate) * 1000));
 }
 
 void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& reply) {
@@ -132,13 +131,6 @@ void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& rep
   } else {
     ConsiderLimit(v1::MEMORY_LIMIT_CONTAINER, room - untouched, native_rate, reply);
   }
-}
-
-void ConsiderPool(v1::MemoryUse use, v1::MemoryLimit limit, int64_t free_bytes,
-                  v1::GetMemoryResponse& reply) {
-  const auto growth = std::ranges::find(reply.growth(), use, &v1::MemoryGrowth::use);
-  if (growth != reply.growth().end() && !growth->may_be_garbage())
-    ConsiderLimit(limit, static_cast<double>(free_bytes), growth->bytes_per_second(), reply);
 }
 
 }  // namespace jvmtap::daemon

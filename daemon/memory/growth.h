@@ -35,9 +35,8 @@ struct HeapRoom {
 
 // Sets time_left and limit from the reply's growth and container.
 void SetTimeLeft(const std::optional<HeapRoom>& heap, v1::GetMemoryResponse& reply);
-// Then shortens that time if a use with a limit of its own gets there first. The JVM collects when
-// it does, so what may be garbage does not count.
-void ConsiderPool(v1::MemoryUse use, v1::MemoryLimit limit, int64_t free_bytes,
-                  v1::GetMemoryResponse& reply);
+// Sets them to this limit if it is reached sooner.
+void ConsiderLimit(v1::MemoryLimit limit, double room_bytes, double rate,
+                   v1::GetMemoryResponse& reply);
 
 }  // namespace jvmtap::daemon

@@ -132,7 +132,7 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
   const int64_t jvm_share =
       TakeFrom(pool_bytes, jvm_bytes - (anchor_ ? anchor_->untouched_bytes : 0));
   std::optional<int64_t> retained = layout_->small_free_bytes;
-  if (anchor_) {
+  if (anchor_ && !retained) {
     // What the JVM has freed since is retained, unless it was unmapped; and what else was unmapped
     // was a library's.
     anchor_->most_jvm_bytes = std::max(anchor_->most_jvm_bytes, jvm_bytes);
@@ -147,9 +147,7 @@ int64_t ResidentAccount::DivideMalloc(int64_t pool_bytes, const JvmSizes& jvm) {
     const int64_t freed =
         (anchor_->most_jvm_bytes - jvm_bytes) - (anchor_->most_block_bytes - layout_->block_bytes);
     const int64_t native = Between(anchor_->native_bytes + freed, anchor_->native_bytes);
-    retained = std::max(
-        retained.value_or(0),
-        std::min(pool_bytes - native, anchor_->retained_bytes + std::max<int64_t>(0, freed)));
+    retained = std::min(pool_bytes - native, anchor_->retained_bytes + std::max<int64_t>(0, freed));
   }
   if (retained) rows_[v1::MEMORY_USE_MALLOC_RETAINED] = TakeFrom(pool_bytes, *retained);
   if (layout_->other_allocator.empty())

@@ -108,6 +108,28 @@ bool CollectedOldObjects(const Jvm& jvm, Interval range, const OwnFigures& figur
                              [](const v1::Counter& counter) { return counter.change() > 0; });
 }
 
+// The uses that have limits of their own. The JVM collects when it gets there, so what may be
+// garbage does not count.
+void ConsiderPools(const Jvm& jvm, const OwnFigures& now, v1::GetMemoryResponse& reply) {
+  const auto consider = [&](v1::MemoryUse use, v1::MemoryLimit limit, const char* used,
+                            const char* most) {
+    const auto growth = std::ranges::find(reply.growth(), use, &v1::MemoryGrowth::use);
+    if (growth == reply.growth().end() || growth->may_be_garbage() || now[most].value_or(0) <= 0)
+      return;
+    const OwnFigures before(jvm,
+                            jvm.FromWallNs(google::protobuf::util::TimeUtil::TimestampToNanoseconds(
+                                growth->range().since())));
+    // The row of direct buffers also holds what comes from Unsafe, to which no limit applies.
+    if (now[used].value_or(0) - before[used].value_or(0) > growth->grown_bytes() / 2)
+      ConsiderLimit(limit, static_cast<double>(*now[most] - now[used].value_or(0)),
+                    growth->bytes_per_second(), reply);
+  };
+  consider(v1::MEMORY_USE_METASPACE, v1::MEMORY_LIMIT_METASPACE, "pools.metaspace.committed_bytes",
+           "pools.metaspace.max_bytes");
+  consider(v1::MEMORY_USE_DIRECT_BUFFERS, v1::MEMORY_LIMIT_DIRECT_BUFFERS,
+           "buffers.direct.capacity_bytes", "buffers.direct.max_bytes");
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> AskAboutMemory(Jvm& jvm, wire::v1::MemoryTask task, uint32_t seconds) {
@@ -235,15 +257,7 @@ void DescribeMemoryGrowth(const Jvm& jvm, Interval range, v1::GetMemoryResponse&
                 0, *largest - figures[CounterOfUse(v1::MEMORY_USE_JAVA_HEAP)].value_or(0))};
   }
   SetTimeLeft(heap, reply);
-  const auto consider = [&](v1::MemoryUse use, v1::MemoryLimit limit, const char* used,
-                            const char* most) {
-    if (const int64_t bytes = figures[most].value_or(0); bytes > 0)
-      ConsiderPool(use, limit, bytes - figures[used].value_or(0), reply);
-  };
-  consider(v1::MEMORY_USE_METASPACE, v1::MEMORY_LIMIT_METASPACE, "pools.metaspace.committed_bytes",
-           "pools.metaspace.max_bytes");
-  consider(v1::MEMORY_USE_DIRECT_BUFFERS, v1::MEMORY_LIMIT_DIRECT_BUFFERS,
-           "buffers.direct.capacity_bytes", "buffers.direct.max_bytes");
+  ConsiderPools(jvm, figures, reply);
 }
 
 }  // namespace jvmtap::daemon

@@ -192,24 +192,6 @@ TEST(Memory, TimeLeftIsToTheFirstLimit) {
   EXPECT_THAT(time_left({300, 100}), Pair(v1::MEMORY_LIMIT_JAVA_HEAP, 60));
 }
 
-TEST(Memory, APoolsOwnLimitCountsIfItComesFirstAndIsNotFilledByGarbage) {
-  const auto limit = [](int64_t free_bytes, bool may_be_garbage) {
-    v1::GetMemoryResponse reply;
-    v1::MemoryGrowth& growth = *reply.add_growth();
-    growth.set_use(v1::MEMORY_USE_METASPACE);
-    growth.set_bytes_per_second(5);
-    growth.set_may_be_garbage(may_be_garbage);
-    reply.mutable_container()->set_limit_bytes(1000);
-    SetTimeLeft(std::nullopt, reply);
-    ConsiderPool(v1::MEMORY_USE_METASPACE, v1::MEMORY_LIMIT_METASPACE, free_bytes, reply);
-    return std::pair(reply.limit(), reply.time_left().seconds());
-  };
-  using testing::Pair;
-  EXPECT_THAT(limit(500, false), Pair(v1::MEMORY_LIMIT_METASPACE, 100));
-  EXPECT_THAT(limit(500, true), Pair(v1::MEMORY_LIMIT_CONTAINER, 200));
-  EXPECT_THAT(limit(5000, false), Pair(v1::MEMORY_LIMIT_CONTAINER, 200));
-}
-
 TEST(Memory, AnotherAllocatorsShareStaysInTheRemainder) {
   PageLayout layout;
   layout.rss_bytes = 100 * kMb;

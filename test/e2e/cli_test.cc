@@ -86,6 +86,22 @@ TEST_F(Cli, LocksAgreeInEveryFormat) {
               HasSubstr("Idle.park"));
 }
 
+TEST_F(Cli, ReadsAndWritesTimesInAZoneThatTzSpellsOut) {
+  const auto jvm = rig.Java(jdk, {"Idle"});
+  const absl::Time start = absl::FromUnixSeconds(rig.Settled().jvm().start_time().seconds());
+  const auto in_tokyo = [](absl::Time time) {
+    return absl::FormatTime("%Y-%m-%d %H:%M:%S", time, absl::FixedTimeZone(9 * 3600));
+  };
+  const auto locks = [&](const Words& range) {
+    return RunToEnd(Join({Installed("bin/jvmtap"), "--dir", rig.dir(), "locks"}, range),
+                    {"TZ=JST-9"})
+        .out;
+  };
+  // Read as UTC, that time would be nine hours away.
+  EXPECT_THAT(locks({"--since", in_tokyo(start - absl::Minutes(1))}),
+              HasSubstr(" from " + in_tokyo(start)));
+}
+
 TEST_F(Cli, TopOnATerminalOpensTheMarkedJvmAndRestoresTheScreen) {
   const auto running = rig.Java(jdk, {"Idle"}, "name=running");
   const auto ended = rig.Java(jdk, {"Idle"}, "name=ended");

@@ -89,6 +89,16 @@ TEST_P(Deadlocks, AreNotSeenInHeavyContentionOrTimeOuts) {
   EXPECT_THAT(List().deadlocks(), testing::IsEmpty());
 }
 
+TEST_P(Deadlocks, KeepTheirLocksInTheListOfThreadsWhenMetadataIsRenewed) {
+  if (!LongRun() && jdk.major != Jdks().back().major) GTEST_SKIP() << "in a long run";
+  const auto jvm = Plant({"cycle", "platform", "monitor", "monitor"});
+  AwaitDeadlock(2);
+  for (int generation = 0; generation < 5; ++generation) {
+    EXPECT_THAT(rig.Cli({"threads"}).out, testing::ContainsRegex("diner-0 [^\n]*Guard.Monitor@"));
+    ASSERT_EQ(rig.Cli({"status", "--reset-metadata"}).exit_status, 0);
+  }
+}
+
 class VirtualDeadlocks : public Deadlocks {};
 ON_JDKS_FROM(21, VirtualDeadlocks);
 

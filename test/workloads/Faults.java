@@ -31,6 +31,12 @@ public final class Faults {
       case "hot-lock":
         repeat(6, 1, Faults::writeUnderLock);
         break;
+      case "kept-lock":
+        Driver.await(Driver.start("keeper", () -> sleepHolding(FIRST)), Thread.State.TIMED_WAITING);
+        for (int i = 0; i < 6; i++) {
+          Driver.await(Driver.start("worker-" + i, Faults::writeUnderLock), Thread.State.BLOCKED);
+        }
+        break;
       case "starved-pool":
         POOL.add(FIRST);
         repeat(6, 5, () -> release(getConnection()));

@@ -93,6 +93,9 @@ public final class Happenings {
         Class<?> planted = new Loader().plant();
         Class.forName(planted.getName(), false, new ClassLoader(planted.getClassLoader()) {});
         break;
+      case "lambda":
+        sink = (Runnable) Thread::yield;
+        break;
       case "block":
         block();
         break;

@@ -26,7 +26,7 @@ TEST_P(Subscriptions, ThatOverlapEachGetExactlyTheirEvents) {
   // "resident", and no others: the threads below start later.
   EXPECT_EQ(KindOf(rig, "class-load").enabled_threads(), 1);
   TellAll(*jvm, {"ab load 3", "at load 5", "bt load 7", "bb load 11", "resident load 2",
-                 "only-sampled load 50"});
+                 "only-sampled load 50", "lambda-t lambda 2"});
   // Its threads have their kind for the whole JVM now, and then for themselves again.
   {
     const Tail all(rig, {"events", "tail", "class-load"});
@@ -48,6 +48,7 @@ TEST_P(Subscriptions, ThatOverlapEachGetExactlyTheirEvents) {
   EXPECT_THAT(Counts(ts.Finish(kPlanted)),
               ElementsAre(Pair("class-load at", 5), Pair("class-load bt", 7),
                           Pair("class-load resident", 6)));
+  EXPECT_THAT(Counts(ts.Finish("Happenings$$Lambda")), ElementsAre(Pair("class-load lambda-t", 1)));
   EXPECT_THAT(Counts(sampled.Finish()), ElementsAre(Pair("class-load only-sampled", 5)));
 }
 

@@ -1,3 +1,6 @@
+#include <csignal>
+
+#include "jvmtap/v1/counters.pb.h"
 #include "test/e2e/history/planted.h"
 
 namespace jvmtap::rig {
@@ -44,6 +47,32 @@ TEST_F(Findings, OfWaitingAndGrowthRankFirstAndHealthyJvmsHaveNone) {
   }
   EXPECT_THAT(rig.Cli({"top"}).out,
               testing::ContainsRegex("FINDING\ndeadlock .*2 threads are deadlocked"));
+}
+
+TEST_F(Findings, OfAFreezeComeWhileItLastsAndAfterwards) {
+  const auto java = Plant("idle");
+  rig.Settled();
+  const absl::Time start = absl::Now();
+  java->Signal(SIGSTOP);
+  EXPECT_THAT(Await("idle", v1::FINDING_KIND_FROZEN).cost(), HasSubstr("nothing has come"));
+  EXPECT_THAT(rig.Cli({"diagnose", "--since", "1s"}).out, HasSubstr("1. the process does not run"));
+  Eventually("a longer freeze", [&] { return Diagnosis("idle").jvm().data_age().seconds() >= 4; });
+  java->Signal(SIGCONT);
+  rig.Settled();
+  // Its several threads have all overslept, but that is one freeze.
+  const absl::Duration stopped = absl::Now() - start;
+  EXPECT_THAT(Await("idle", v1::FINDING_KIND_FROZEN).cost(), HasSubstr("frozen for"));
+  v1::GetCountersRequest frozen;
+  frozen.add_globs("jvmtap.process.frozen_ns");
+  EXPECT_LT(rig.Call<v1::GetCountersResponse>(frozen).counters(0).number(),
+            absl::ToInt64Nanoseconds(stopped));
+}
+
+TEST_F(Findings, OfALockThatWasHotBeforeTheAttach) {
+  Process java({jdk.Tool("java"), "-cp", WorkloadClassPath(), "Faults", "kept-lock"});
+  java.Await("running");
+  ASSERT_EQ(rig.Cli({"attach", std::to_string(java.pid()), "--name", "late"}).exit_status, 0);
+  EXPECT_THAT(Await("late", v1::FINDING_KIND_HOT_LOCK).title(), HasSubstr("Faults.sleepHolding"));
 }
 
 TEST_F(Findings, OfPinnedThreads) {

@@ -72,10 +72,11 @@ TEST_F(PostMortem, TellsWhichKindOfMemoryRanOut) {
   if (jdk.major < 17) GTEST_SKIP() << "it needs ZGC";
   const Words serial = {"-XX:+UseSerialGC"};
   const auto classes = Plant("class-leak", Join(serial, {"-XX:MaxMetaspaceSize=32m"}));
-  const auto buffers = Plant("direct-leak", Join(serial, {"-XX:MaxDirectMemorySize=150m"}));
+  const auto buffers = Plant("direct-leak", Join(serial, {"-XX:MaxDirectMemorySize=250m"}));
   const auto heap = Plant("heap-leak", {"-XX:+UseZGC", "-Xmx64m"});
   EXPECT_THAT(AwaitEnding("class-leak").text(), HasSubstr("metaspace had reached its limit of 32"));
   EXPECT_THAT(AwaitEnding("direct-leak").text(), HasSubstr("direct buffers took"));
+  EXPECT_THAT(rig.Cli({"memory", "direct-leak"}).out, HasSubstr("MaxDirectMemorySize is reached"));
   EXPECT_THAT(AwaitEnding("heap-leak").text(), HasSubstr("of a heap of 64"));
 }
 

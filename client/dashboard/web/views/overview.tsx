@@ -29,6 +29,8 @@ function pageOf(kind: FindingKind): { tab: string; scope?: string; match?: strin
       return { tab: "safepoints" };
     case FindingKind.CPU_THROTTLING:
       return { tab: "counters", match: "cgroup" };
+    case FindingKind.FROZEN:
+      return { tab: "counters", match: "process" };
     default:
       return { tab: "memory" };
   }
