@@ -26,19 +26,23 @@ absl::Time ParseTime(const std::string& option, const std::string& text, absl::T
     return absl::Now() - absl::Hours(24) * days;
   }
   if (absl::ParseDuration(text, &ago) && ago >= absl::ZeroDuration()) return absl::Now() - ago;
+  const absl::TimeZone zone = render::ZoneAt(absl::Now());
   for (const char* format : {absl::RFC3339_full, "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%dT%H:%M",
                              "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M"}) {
+    // The offset may have been another then.
     absl::Time time;
-    if (absl::ParseTime(format, text, render::LocalZone(), &time, nullptr)) return time;
+    if (absl::ParseTime(format, text, zone, &time, nullptr) &&
+        absl::ParseTime(format, text, render::ZoneAt(time), &time, nullptr))
+      return time;
   }
   // A time of day means the last one, but one that is soon to come may end a range.
   for (const char* format : {"%H:%M", "%H:%M:%S"}) {
     absl::Time clock;
     if (!absl::ParseTime(format, text, &clock, nullptr)) continue;
-    const absl::TimeZone zone = render::LocalZone();
     const absl::CivilDay today = absl::ToCivilDay(absl::Now(), zone);
     const auto on = [&](absl::CivilDay day) {
-      return absl::FromCivil(absl::CivilSecond(day) + absl::ToUnixSeconds(clock), zone);
+      const absl::CivilSecond civil = absl::CivilSecond(day) + absl::ToUnixSeconds(clock);
+      return absl::FromCivil(civil, render::ZoneAt(absl::FromCivil(civil, zone)));
     };
     const absl::CivilDay last = on(today) <= absl::Now() ? today : today - 1;
     const bool is_next = on(last) < earliest && on(last + 1) < absl::Now() + absl::Hours(12);

@@ -151,13 +151,13 @@ class TopScreen {
             ? scroll_ = std::clamp(scroll_, 0, std::max(0, static_cast<int>(lines_.size()) - room))
             : std::max(0, marked_ + 2 - room);
     std::vector<std::string> screen = {
-        absl::StrCat(
-            "jvmtap top at ", absl::FormatTime("%H:%M:%S", absl::Now(), render::LocalZone()),
-            ", over the last minute. ", "JVMs: ", overview_.servers.size(),
-            overview_.failures.empty()
-                ? ""
-                : absl::StrCat("; ", overview_.failures.size(),
-                               " daemons failed: ", render::Printable(overview_.failures[0]))),
+        absl::StrCat("jvmtap top at ",
+                     absl::FormatTime("%H:%M:%S", absl::Now(), render::ZoneAt(absl::Now())),
+                     ", over the last minute. ", "JVMs: ", overview_.servers.size(),
+                     overview_.failures.empty()
+                         ? ""
+                         : absl::StrCat("; ", overview_.failures.size(), " daemons failed: ",
+                                        render::Printable(overview_.failures[0]))),
         "up/down move   enter diagnose   l locks   g gc   m memory   s safepoints   t threads   "
         "esc list   q quit",
         ""};

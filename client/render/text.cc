@@ -2,6 +2,8 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include <ctime>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 
@@ -15,15 +17,16 @@ const char* KindMark(const v1::Party& party) {
 
 }  // namespace
 
-absl::TimeZone LocalZone() {
+absl::TimeZone ZoneAt(absl::Time time) {
   // Abseil's own local zone takes a TZ such as JST-9 for UTC.
-  absl::TimeZone zone;
-  absl::LoadTimeZone("libc:localtime", &zone);
-  return zone;
+  const time_t seconds = absl::ToTimeT(time);
+  tm local{};
+  localtime_r(&seconds, &local);
+  return absl::FixedTimeZone(static_cast<int>(local.tm_gmtoff));
 }
 
 std::string Time(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", time, LocalZone());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", time, ZoneAt(time));
 }
 
 std::string Time(const google::protobuf::Timestamp& time) { return Time(TimeOf(time)); }

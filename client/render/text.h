@@ -19,8 +19,8 @@ using units::Count;
 using units::Duration;
 using units::FrameText;
 
-// By TZ, or else the system's setting.
-absl::TimeZone LocalZone();
+// The local offset from UTC at that time, by TZ or else the system's setting.
+absl::TimeZone ZoneAt(absl::Time time);
 using units::Percent;
 
 // In local time, such as "2027-01-02 03:12:45.120".

@@ -97,9 +97,11 @@ TEST_F(Cli, ReadsAndWritesTimesInAZoneThatTzSpellsOut) {
                     {"TZ=JST-9"})
         .out;
   };
-  // Read as UTC, that time would be nine hours away.
   EXPECT_THAT(locks({"--since", in_tokyo(start - absl::Minutes(1))}),
               HasSubstr(" from " + in_tokyo(start)));
+  EXPECT_THAT(locks({"--until", in_tokyo(start + absl::Minutes(1))}),
+              HasSubstr(" from " + in_tokyo(start)));
+  EXPECT_THAT(locks({"--until", in_tokyo(start - absl::Minutes(1))}), HasSubstr("no data"));
 }
 
 TEST_F(Cli, TopOnATerminalOpensTheMarkedJvmAndRestoresTheScreen) {
