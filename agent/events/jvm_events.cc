@@ -185,6 +185,11 @@ Unavailable ConnectProbes(jvmtiEnv* jvmti, JNIEnv* jni, const Probes& probes,
                           const Internals& internals, const Options& options, bool is_attach,
                           Mailbox& mailbox) {
   routes = &probes;
+  // For WaitRecorder::OwnKinds. Taken at the load, it would make the JVM map its class archive
+  // writable.
+  jvmtiCapabilities tagging{};
+  tagging.can_tag_objects = 1;
+  jvmti->AddCapabilities(&tagging);
   // Whatever is on, taking another thread's stack is safe only if pauses are known.
   Enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
   Enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);

@@ -33,20 +33,19 @@ WaitRecorder::WaitRecorder(jvmtiEnv* jvmti, JNIEnv* jni, Trace& trace, StackReco
 }
 
 bool WaitRecorder::IsOnForThread(Kind kind, JNIEnv* jni, jthread current) const {
-  // A virtual thread's storage has another use.
   return Has(trace_.switches.somewhere, kind) && !threads_.IsVirtual(jni, current) &&
-         Has(OwnKinds(nullptr), kind);
+         Has(OwnKinds(current), kind);
 }
 
+// They are a tag on the Thread object. Asking for the JVMTI storage of another thread crashes the
+// JVM if that thread is just starting or ending.
 Kinds WaitRecorder::OwnKinds(jthread thread) const {
-  void* kinds = nullptr;
-  jvmti_->GetThreadLocalStorage(thread, &kinds);
-  return reinterpret_cast<uintptr_t>(kinds);
+  jlong kinds = 0;
+  jvmti_->GetTag(thread, &kinds);
+  return static_cast<Kinds>(kinds);
 }
 
-void WaitRecorder::SetOwnKinds(jthread thread, Kinds kinds) {
-  jvmti_->SetThreadLocalStorage(thread, reinterpret_cast<void*>(uintptr_t{kinds}));
-}
+void WaitRecorder::SetOwnKinds(jthread thread, Kinds kinds) { jvmti_->SetTag(thread, kinds); }
 
 WaitSlot* WaitRecorder::Prepare(JNIEnv* jni, const WaitStart& start, OpenWait& wait) {
   const int64_t thread = threads_.Id(jni, start.thread);
